@@ -1,0 +1,1 @@
+"""Translation at the edges. Decisions belong in the core."""

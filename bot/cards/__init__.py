@@ -1,0 +1,1 @@
+"""What people see and click, in a form that no platform owns."""

@@ -1,0 +1,88 @@
+"""What the core needs from a chat platform, and what a platform tells the core."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from ringi.bot.cards.view import View
+
+
+@dataclass(frozen=True)
+class Place:
+    """Somewhere that a message can be. `private` means a DM with the bot, or the web inbox."""
+
+    conversation: str
+    private: bool
+
+
+@dataclass(frozen=True)
+class Posted:
+    place: Place
+    message_id: str
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who did something, as the platform authenticated them, and where."""
+
+    person: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Message:
+    """Something said to the bot by a person: a DM, a mention or a reply. Never a command or another bot."""
+
+    actor: Actor
+    message_id: str
+    text: str  # Without the mention of the bot.
+    forwarded: bool = False  # The sender did not write `text`.
+    quoted: str = ""  # Text that came along and that the sender did not write.
+
+
+class RouteClosed(Exception):
+    """Trying again will not help: a closed DM, a missing channel, no permission, a rejected token."""
+
+
+class MessageGone(Exception):
+    """The message was deleted, or can never be edited again."""
+
+
+class TryLater(Exception):
+    """A rate limit, an outage or a timeout. `seconds` is the wait that the platform asked for."""
+
+    def __init__(self, reason: str, seconds: float | None = None) -> None:
+        super().__init__(reason)
+        self.seconds = seconds
+
+
+class Misconfigured(Exception):
+    """The platform rejects the settings. The message says which, and how to fix it."""
+
+
+class Messenger(Protocol):
+    """Blocking calls with timeouts, made from many threads. They raise the errors above."""
+
+    def locate(self, person: str, conversation: str | None) -> Place:
+        """Where to post for `person`: the conversation, or their DM. Someone else's DM is `RouteClosed`."""
+
+    def post(self, place: Place, view: View, key: str, again: bool) -> Posted:
+        """`key` (at most 25 ASCII characters) names this message across attempts.
+
+        With `again`, an earlier attempt may have got through: return that message if it can be found.
+        """
+
+    def edit(self, posted: Posted, view: View) -> None:
+        """Redraws a message. Drawing what it already shows is a success."""
+
+
+class ChatAdapter(Messenger, Protocol):
+    """One connection to a platform. A new one is made for every attempt to connect."""
+
+    def start(self) -> None:
+        """Returns once connected and listening. Raises `Misconfigured` or `TryLater`."""
+
+    def healthy(self) -> bool:
+        """False once the connection is lost for good and the SDK has stopped reconnecting."""
+
+    def stop(self) -> None:
+        """Disconnects promptly, after the clicks in hand. Safe after a failed `start`."""

@@ -1,0 +1,46 @@
+"""Makes anyone's text safe to show: nothing hidden in it, and a known length."""
+
+import re
+import unicodedata
+
+# Letters and marks that Unicode counts as printable, and that draw as nothing.
+_BLANK = (
+    "\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef"
+)
+_SUSPECT = re.compile(r"[^\n\t -~]")
+_IS_BLANK = re.compile(f"[{_BLANK}]")
+_EMOJI_STYLES = "\ufe0e\ufe0f"
+
+
+def units(text: str) -> int:
+    """Length as the strictest platform counts it, in UTF-16 units."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def visible(text: str) -> str:
+    """Spells out invisible, control and direction-changing characters. Keeps line breaks and tabs."""
+    return _SUSPECT.sub(_spell_out, text)
+
+
+def one_line(text: str) -> str:
+    """Visible text that cannot start a line of its own, and so cannot imitate a part of the card."""
+    return visible(text.strip()).replace("\n", " ⏎ ").replace("\t", " ")
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` units, saying how much is hidden."""
+    if len(text) <= limit and units(text) <= limit:
+        return text
+    room = max(limit - len(f"… ({len(text):,} more characters)"), 0)
+    kept = text[:room].encode("utf-16-le")[: room * 2].decode("utf-16-le", "ignore")
+    return f"{kept}… ({len(text) - len(kept):,} more characters)"
+
+
+def _spell_out(match: re.Match[str]) -> str:
+    char = match[0]
+    if char in _EMOJI_STYLES:
+        before = match.string[match.start() - 1 : match.start()]
+        shown = bool(before) and unicodedata.category(before).startswith("S")
+    else:
+        shown = (char.isprintable() or char == "\u3000") and not _IS_BLANK.match(char)
+    return char if shown else f"⟨U+{ord(char):04X}⟩"

@@ -1,0 +1,1 @@
+"""A proposal, its states and transitions, and its audit trail."""

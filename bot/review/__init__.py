@@ -1,0 +1,1 @@
+"""Decides whether an action passes, asks or is denied."""

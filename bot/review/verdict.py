@@ -1,0 +1,48 @@
+"""The outcome of a review."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Decision = Literal["allow", "ask", "deny"]
+Layer = Literal["access", "builtin", "read_only", "reviewer", "default"]
+RiskKind = Literal["irreversible", "security", "sends_data", "spends", "production", "untrusted"]
+
+RISK_LABELS: dict[RiskKind, str] = {
+    "irreversible": "Cannot be undone",
+    "security": "Changes login or security settings",
+    "sends_data": "Sends data outside",
+    "spends": "Spends money",
+    "production": "Touches production",
+    "untrusted": "Uses a value from untrusted content",
+}
+
+
+class Risk(BaseModel):
+    """A warning for the card. `quote` is the part of the input that earned it, with secrets masked."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: RiskKind
+    detail: str = ""
+    quote: str = ""
+
+
+class ModelUse(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    model: str
+    seconds: float
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    failure: str | None = None
+
+
+class Verdict(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    verdict: Decision
+    layer: Layer
+    reason: str
+    warnings: tuple[Risk, ...] = ()
+    model_use: ModelUse | None = None

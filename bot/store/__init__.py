@@ -1,0 +1,1 @@
+"""Everything that Ringi keeps in Redis."""

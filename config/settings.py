@@ -1,0 +1,63 @@
+"""Every setting, with its type and default."""
+
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, Field, SecretStr
+
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("ringi"))
+    host: str = "127.0.0.1"
+    port: int = Field(8417, ge=0, le=65535)
+    public_url: str | None = None
+    secret_key: SecretStr | None = None
+    api_key: SecretStr | None = None
+    owners: tuple[str, ...] = ()
+
+    redis_url: SecretStr | None = None
+    redis_prefix: str = Field("ringi", pattern=r"^[\w.-]+$")
+
+    reviewer_model: str | None = None
+    reviewer_timeout: Seconds = 30
+    review_threads: int = Field(32, ge=1)
+    openai_api_key: SecretStr | None = None
+    openai_base_url: str | None = None
+
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_api_url: str = "https://slack.com/api/"
+    discord_token: SecretStr | None = None
+    discord_api_url: str = "https://discord.com/api/v10"
+    discord_gateway_url: str = "wss://gateway.discord.gg/"
+    telegram_bot_token: SecretStr | None = None
+    telegram_api_url: str = "https://api.telegram.org"
+
+    background_expiry: Seconds = 1800
+    chat_expiry: Seconds | None = None
+    confirm_after: Seconds = 86_400
+    remind_after: Seconds = 600
+    delivery_limit: Seconds = 300
+    claim_window: Seconds = 1800
+    claim_lease: Seconds = 60
+
+    @property
+    def chat_platforms(self) -> tuple[str, ...]:
+        tokens = {
+            "slack": self.slack_bot_token,
+            "discord": self.discord_token,
+            "telegram": self.telegram_bot_token,
+        }
+        return tuple(platform for platform, token in tokens.items() if token)
+
+    @property
+    def base_url(self) -> str:
+        """The address used in links."""
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        return (self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}").rstrip("/")

@@ -1,0 +1,1 @@
+"""Ringi: the approval gate for AI agents, in chat."""

@@ -1,0 +1,1 @@
+"""Background work: reviews, deadlines and recovery."""
