@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, SecretStr
+
+from ringi.config.sources import DEFAULT_PORT, default_home, local_url
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -12,9 +13,9 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("ringi"))
+    home: Path = Field(default_factory=default_home)
     host: str = "127.0.0.1"
-    port: int = Field(8417, ge=0, le=65535)
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
     public_url: str | None = None
     secret_key: SecretStr | None = None
     api_key: SecretStr | None = None
@@ -59,5 +60,4 @@ class Settings(BaseModel):
     @property
     def base_url(self) -> str:
         """The address used in links."""
-        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
-        return (self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}").rstrip("/")
+        return (self.public_url or local_url(self.host, self.port)).rstrip("/")

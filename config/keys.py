@@ -1,0 +1,51 @@
+"""The keys that Ringi makes when the operator gives none."""
+
+import hmac
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from ringi.config.settings import Settings
+from ringi.config.sources import SettingsError, read_note
+
+SECRET_KEY_FILE = "secret-key"
+
+
+def with_keys(settings: Settings) -> Settings:
+    """Fills in both keys. Touches the disk only when no secret key is set.
+
+    The API key is derived from the secret key, so processes that share no disk agree on it.
+    """
+    secret = settings.secret_key or SecretStr(_stored_secret(settings.home))
+    derived = hmac.new(secret.get_secret_value().encode(), b"ringi api key", "sha256").hexdigest()
+    api_key = settings.api_key or SecretStr(f"ringi_{derived[:48]}")
+    return settings.model_copy(update={"secret_key": secret, "api_key": api_key})
+
+
+def write_note(home: Path, name: str, text: str, *, replace: bool = True) -> None:
+    """Writes a one-line file that only its owner can read, whole or not at all."""
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=home) as folder:
+        draft = Path(folder, name)
+        draft.touch(mode=0o600)
+        with draft.open("w", encoding="utf-8") as file:
+            print(text, file=file, flush=True)
+            os.fsync(file.fileno())
+        if replace:
+            draft.replace(home / name)
+        else:
+            with suppress(FileExistsError):
+                (home / name).hardlink_to(draft)
+
+
+def _stored_secret(home: Path) -> str:
+    path = home / SECRET_KEY_FILE
+    if not path.exists():
+        write_note(home, SECRET_KEY_FILE, secrets.token_urlsafe(32), replace=False)
+    if secret := read_note(home, SECRET_KEY_FILE):
+        return secret
+    raise SettingsError(f"{path} is empty; restore it, or delete it to have a new key made")

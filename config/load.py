@@ -1,0 +1,77 @@
+"""Turns what people wrote into `Settings`, or into one line that says what to change."""
+
+import difflib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from ringi.config.settings import Settings
+from ringi.config.sources import ENVIRONMENT, PREFIX, TOML, Given, read_sources, variable_name
+
+# Valid names that the gate itself does not read.
+_NOT_FOR_THE_GATE = ("url", "requester", "bot_model")
+_SCHEMES = {"redis_url": ("redis", "rediss", "unix"), "discord_gateway_url": ("wss", "ws")}
+
+
+def load_settings(parse_owner: Callable[[str], str] = str) -> Settings:
+    """Raises SettingsError. `parse_owner` gives an identity's canonical form, or raises ValueError."""
+    sources = read_sources()
+    values = {}
+    for field, given in sources.items():
+        if field in Settings.model_fields:
+            try:
+                values[field] = _tidy(field, given.value, parse_owner)
+            except ValueError as error:
+                raise given.error(str(error)) from None
+        elif field not in _NOT_FOR_THE_GATE:
+            _refuse_unknown(field, given)
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        problem = fault["msg"].replace("Input should", "it must").partition(", unable")[0]
+        raise sources[str(fault["loc"][0])].error(problem) from None
+
+
+def _tidy(field: str, value: object, parse_owner: Callable[[str], str]) -> object:
+    if field == "owners":
+        names = value if isinstance(value, list) else re.split(r"[,\n]", str(value))
+        return tuple(dict.fromkeys(parse_owner(str(name).strip()) for name in names if str(name).strip()))
+    if isinstance(value, bool) and Settings.model_fields[field].annotation is not bool:
+        raise ValueError("it takes a value, not true or false; remove it to use the default")
+    if not isinstance(value, str):
+        return value
+    if field == "home":
+        return Path(value).expanduser().absolute()
+    if field.endswith("_url"):
+        return _url(value, _SCHEMES.get(field, ("https", "http")))
+    if field.endswith(("_token", "api_key")) and not re.fullmatch(r"[!-~]+", value):
+        raise ValueError("it holds a space or a character outside ASCII; copy it again")
+    return value
+
+
+def _url(text: str, schemes: tuple[str, ...]) -> str:
+    """No message repeats the text, which may hold a password."""
+    try:
+        parts = urlsplit(text)
+        _ = parts.port
+    except ValueError:
+        raise ValueError("its host or port is malformed; percent-encode any password in it") from None
+    if parts.scheme not in schemes or not (parts.path if parts.scheme == "unix" else parts.hostname):
+        raise ValueError(f"give a full address that starts with {' or '.join(f'{s}://' for s in schemes)}")
+    return parts.scheme + text[len(parts.scheme) :]
+
+
+def _refuse_unknown(field: str, given: Given) -> None:
+    """Other programs share the environment and `.env`, so there only what looks like a slip is refused."""
+    is_ours = given.place == TOML or (given.place != ENVIRONMENT and given.name.upper().startswith(PREFIX))
+    known = [*Settings.model_fields, *_NOT_FOR_THE_GATE]
+    close = difflib.get_close_matches(field, known, n=1, cutoff=0.6 if is_ours else 0.9)
+    if close and (is_ours or given.name.upper().startswith(PREFIX)):
+        meant = close[0] if given.place == TOML else variable_name(close[0])
+        raise given.error(f"no such setting; did you mean {meant}?")
+    if is_ours:
+        raise given.error("no such setting; remove it, or see docs/settings.md for the names")

@@ -1,0 +1,125 @@
+"""Where settings come from: the environment, then `.env`, then `ringi.toml`.
+
+A hook loads this before every tool call, so each parser is imported only when its file exists.
+"""
+
+import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+PREFIX = "RINGI_"
+DEFAULT_PORT = 8417
+# `ringi serve` leaves these in the data folder, for clients on the same machine.
+API_KEY_FILE = "api-key"
+ADDRESS_FILE = "address"
+
+ENVIRONMENT, DOTENV, TOML = "the environment", ".env", "ringi.toml"
+_UNPREFIXED = ("PORT", "REDIS_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
+_PLATFORMS = ("SLACK_", "DISCORD_", "TELEGRAM_")
+
+
+class SettingsError(Exception):
+    """One line that names the setting, where it was found, and the fix."""
+
+
+class Given(NamedTuple):
+    """A value, with its name as it was written and the place it came from."""
+
+    value: object
+    name: str
+    place: str
+
+    def error(self, problem: str) -> SettingsError:
+        return SettingsError(f"{self.name} in {self.place}: {problem}")
+
+
+def variable_name(field: str) -> str:
+    name = field.upper()
+    return name if _is_unprefixed(name) else PREFIX + name
+
+
+def default_home() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("ringi")
+
+
+def local_url(host: str, port: int) -> str:
+    """How this machine reaches a server that listens on `host`."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def read_note(home: Path, name: str) -> str | None:
+    """One of the one-line files in the data folder."""
+    path = home / name
+    return (_read(path).strip() or None) if path.is_file() else None
+
+
+def read_sources() -> dict[str, Given]:
+    """Every value meant for Ringi, by field name. An empty value counts as unset."""
+    return _toml() | _variables(_dotenv(), DOTENV) | _variables(os.environ, ENVIRONMENT)
+
+
+def _is_unprefixed(name: str) -> bool:
+    return name in _UNPREFIXED or name.startswith(_PLATFORMS)
+
+
+def _variables(values: Mapping[str, str | None], place: str) -> dict[str, Given]:
+    found = {}
+    for written, value in values.items():
+        name = written.strip().upper()
+        field = name.removeprefix(PREFIX).lower()
+        is_ours = name.startswith(PREFIX) or _is_unprefixed(name)
+        if is_ours and value and value.strip() and (field not in found or written == variable_name(field)):
+            found[field] = Given(value.strip(), written, place)
+    return found
+
+
+def _dotenv() -> dict[str, str | None]:
+    if not Path(DOTENV).is_file():
+        return {}
+    from dotenv.parser import parse_stream
+
+    values = {}
+    for line in parse_stream(io.StringIO(_read(Path(DOTENV)))):
+        text = line.original.string
+        # The file may be another program's too, so only Ringi's own lines have to make sense.
+        name = text.strip().upper().removeprefix("EXPORT ")
+        if (line.error or line.value is None) and name.startswith((PREFIX, *_UNPREFIXED, *_PLATFORMS)):
+            number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise SettingsError(f"line {number} of {DOTENV}: write it as NAME=value, and close any quotes")
+        if line.key:
+            values[line.key] = line.value
+    return values
+
+
+def _toml() -> dict[str, Given]:
+    if not Path(TOML).is_file():
+        return {}
+    import tomllib
+
+    try:
+        table = tomllib.loads(_read(Path(TOML)))
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f'{TOML}: {error}; write settings as name = "value"') from None
+    found: dict[str, Given] = {}
+    for written, value in table.items():
+        field = written.strip().upper().replace("-", "_").removeprefix(PREFIX).lower()
+        given = Given(value.strip() if isinstance(value, str) else value, written, TOML)
+        if field in found:
+            raise given.error(f"it repeats {found[field].name}; remove one of them")
+        if given.value != "":
+            found[field] = given
+    return found
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise SettingsError(f"cannot read {path}: {error.strerror}; check its permissions") from None
