@@ -1,0 +1,36 @@
+"""The web process: the agents' API, the inbox and Slack's HTTP endpoint."""
+
+from fastapi import FastAPI
+
+from ringi.adapters.web.api import api_router
+from ringi.adapters.web.changes import Changes
+from ringi.adapters.web.inbox import mount_inbox
+from ringi.adapters.web.limits import BodyLimit
+from ringi.adapters.web.problems import answer_errors_as_problems
+from ringi.adapters.web.schema import DESCRIPTION, complete_schema
+from ringi.bot.core import Core
+
+
+def create_app(core: Core) -> FastAPI:
+    changes = Changes(core)
+    app = FastAPI(
+        title="Ringi",
+        description=DESCRIPTION,
+        version="1",
+        lifespan=lambda _: changes.listening(),
+        # These pages would run a CDN's scripts on the origin that holds the inbox's cookie.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.changes = changes
+    app.add_middleware(BodyLimit)
+    answer_errors_as_problems(app)
+    app.include_router(api_router(core, changes))
+    mount_inbox(app, core)
+    if core.settings.slack_bot_token and core.settings.slack_signing_secret:
+        from ringi.adapters.slack.http import slack_router
+
+        app.include_router(slack_router(core), include_in_schema=False)
+    complete_schema(app)
+    return app

@@ -1,0 +1,86 @@
+"""Reads a body into its model. A mistake is named by its field, and its value is never repeated."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ringi.adapters.web.limits import BadJSON, Location, field_name, read_json
+from ringi.bot.requests.proposal import Name, Part
+
+MAX_MISTAKES = 10
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z_ -]{0,30}[0-9]{0,3}")
+_ADVICE = {
+    "missing": "is required; add it",
+    "extra_forbidden": "is not a field; check its spelling against /openapi.json",
+    "model_type": "should be a JSON object",
+    "dict_type": "should be a JSON object",
+    "tuple_type": "should be a list",
+    "string_type": "should be text",
+    "string_pattern_mismatch": "should not be blank",
+}
+
+
+class Lease(Part):
+    claim_id: Name | None = Field(None, description="A random id that the executor chose for its claim.")
+
+
+class Claim(Lease):
+    digest: Name = Field(description="The digest of the request, as it was read.")
+
+
+class Mistake(BaseModel):
+    field: str
+    message: str
+
+
+class BadInput(Exception):
+    def __init__(self, mistakes: list[Mistake]) -> None:
+        self.mistakes = mistakes[:MAX_MISTAKES]
+        super().__init__(" ".join(f"{each.field}: {each.message}." for each in self.mistakes))
+
+
+def parse(body: bytes, model: type[Model]) -> Model:
+    try:
+        value = read_json(body)
+    except BadJSON as error:
+        raise BadInput([Mistake(field=_name(error.location), message=str(error))]) from None
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        found: dict[Location, str] = {}
+        for each in error.errors(include_url=False)[: 4 * MAX_MISTAKES]:
+            found.setdefault(_within(value, each), explain(each))
+    # Of "text or a structure", report the form that was tried.
+    deepest = [place for place in found if not any(_contains(place, other) for other in found)]
+    raise BadInput([Mistake(field=_name(place), message=found[place]) for place in deepest])
+
+
+def explain(error: Mapping[str, Any]) -> str:
+    message: str = _ADVICE.get(error["type"], error["msg"])
+    if isinstance(error.get("input"), str):
+        message = message.replace(f"{error['input'][:60]!r} is not", "should be")
+    return re.sub(r"^(Value error,|Input|String) ", "", message)
+
+
+def _within(value: Any, error: Mapping[str, Any]) -> Location:
+    """Pydantic's location without the names of union members, which the sender never wrote."""
+    location = []
+    for part in error["loc"]:
+        if (isinstance(value, dict) and part in value) or (isinstance(value, list) and isinstance(part, int)):
+            location.append(part)
+            value = value[part]
+    return (*location, error["loc"][-1]) if error["type"] == "missing" else tuple(location)
+
+
+def _contains(outer: Location, inner: Location) -> bool:
+    return len(inner) > len(outer) and inner[: len(outer)] == outer
+
+
+def _name(location: Location) -> str:
+    """A key can be a secret too, so only one that reads as a name is repeated."""
+    return field_name(tuple(p if isinstance(p, int) or _PLAIN_KEY.fullmatch(p) else "…" for p in location))

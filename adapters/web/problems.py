@@ -1,0 +1,75 @@
+"""Every error as `application/problem+json` (RFC 9457), naming its cause."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import redis
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from ringi.adapters.web.bodies import BadInput, Mistake, explain
+from ringi.bot.errors import Conflict, Forbidden, NotFound, Refusal
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+_STATUSES: dict[type[Refusal], int] = {Forbidden: 403, NotFound: 404, Conflict: 409}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="The cause and, where there is one, the fix.")
+    state: str | None = Field(None, description="With a 409: the state that the request is in.")
+    errors: list[Mistake] | None = Field(None, description="With a 422: the fields at fault.")
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **more: object) -> Response:
+    body = Problem.model_validate(
+        {"title": HTTPStatus(status).phrase, "status": status, "detail": detail, **more}
+    )
+    return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    @app.exception_handler(Refusal)
+    async def refused(_: Request, error: Refusal) -> Response:
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+        return problem(status, str(error), state=error.state if isinstance(error, Conflict) else None)
+
+    @app.exception_handler(BadInput)
+    async def bad_input(_: Request, error: BadInput) -> Response:
+        return problem(422, str(error), errors=error.mistakes)
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_parameter(request: Request, error: RequestValidationError) -> Response:
+        mistakes = [Mistake(field=str(each["loc"][-1]), message=explain(each)) for each in error.errors()]
+        return await bad_input(request, BadInput(mistakes))
+
+    @app.exception_handler(HTTPException)
+    async def http_error(request: Request, error: HTTPException) -> Response:
+        detail = error.detail
+        if error.status_code == 404 and detail == HTTPStatus.NOT_FOUND.phrase:
+            detail = "Nothing is at this address. /openapi.json lists the routes."
+        elif error.status_code == 405:
+            allowed = (error.headers or {}).get("Allow", "another method")
+            detail = f"This address does not take {request.method}. Use {allowed}."
+        return problem(error.status_code, str(detail), error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def hung_up(_: Request, __: ClientDisconnect) -> Response:
+        return problem(400, "The connection closed before the body had arrived.")
+
+    @app.exception_handler(redis.RedisError)
+    async def store_down(_: Request, error: redis.RedisError) -> Response:
+        log.warning("Redis failed: %s", type(error).__name__)
+        return problem(503, "Ringi cannot use its Redis just now. Try again shortly.", {"Retry-After": "1"})
+
+    @app.exception_handler(Exception)
+    async def crashed(_: Request, __: Exception) -> Response:
+        return problem(500, "Ringi failed to handle this. Its log has the cause.")

@@ -1,0 +1,61 @@
+"""The parts of /openapi.json that FastAPI cannot infer, because routes read their own bodies."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+from ringi.adapters.web.limits import MAX_BODY_BYTES, MAX_DEPTH
+from ringi.adapters.web.problems import MEDIA_TYPE, Problem
+
+DESCRIPTION = f"""\
+The approval gate for AI agents. Propose an action, wait until it is `approved`, claim it, run the
+`action` that the claim returns while renewing the lease, and report the result.
+
+A body is JSON of at most {MAX_BODY_BYTES >> 20} MB and {MAX_DEPTH} levels, with no NaN, lone surrogate or
+repeated key."""
+
+_REFERENCE = "#/components/schemas/{model}"
+_MEANINGS = {
+    401: "The key is missing or wrong.",
+    403: "The requester may not use this gate.",
+    404: "No such request, or another agent's.",
+    409: "The request's state, its digest or an earlier submission rules this out.",
+    413: "The body is too large.",
+    422: "A field is wrong.",
+    503: "Redis is unreachable. Try again.",
+}
+
+
+def takes(model: type[BaseModel], *, required: bool = True) -> dict[str, Any]:
+    content = {"application/json": {"schema": model.model_json_schema(ref_template=_REFERENCE)}}
+    return {"requestBody": {"required": required, "content": content}}
+
+
+def fails_with(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": _REFERENCE.format(model="Problem")}}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+def complete_schema(app: FastAPI) -> None:
+    """Keeps the agents' routes alone, and moves their bodies' models to where references point."""
+    infer = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = infer()
+        schema["paths"] = {
+            path: item for path, item in schema["paths"].items() if path.startswith(("/v1/", "/healthz"))
+        }
+        models = schema["components"]["schemas"]
+        models["Problem"] = Problem.model_json_schema(ref_template=_REFERENCE)
+        bodies = [
+            operation["requestBody"]["content"]["application/json"]["schema"]
+            for item in schema["paths"].values()
+            for operation in item.values()
+            if "requestBody" in operation
+        ]
+        for body in (models["Problem"], *bodies):
+            models.update(body.pop("$defs", {}))
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]
