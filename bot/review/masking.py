@@ -1,0 +1,156 @@
+"""Hides secrets in what people, logs and the reviewer see.
+
+A mask must never become a hiding place, so it covers literal values only: never shell syntax, a host,
+a path, or a value that the same text goes on to run.
+"""
+
+import re
+from collections.abc import Iterator
+
+from pydantic import JsonValue
+
+MASK = "••••••"
+Span = tuple[int, int]
+
+_SECRET_NAME = re.compile(
+    r"(?:password|passwd|passphrase|(?:^|_)pass|_pwd|secret|token|credentials?|authorization|(?:^|_)auth"
+    r"|cookie|(?:api|access|secret|private|signing|encryption|master|account|license)_?key(?:_base)?"
+    r"|(?:^|_)(?:cvv|cvc|otp))$"
+)
+_CURSOR_NAME = re.compile(r"(?:page|next|sync|continuation|from|to|sell|buy)_?token$")
+_TOKEN = re.compile(
+    r"""(?<![\w./@~-])(?>
+      gh[pousr]_[A-Za-z0-9]{20,255} | github_pat_\w{20,255} | glpat-[\w-]{20,255}
+    | (?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,255} | sk-[\w-]{20,255} | [sr]k_(?:live|test)_\w{10,255}
+    | whsec_\w{20,255} | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35} | ya29\.[\w-]{20,2048}
+    | (?:npm|hf|gsk|ringi|dop_v1|shpat)_(?=[\w-]{0,40}\d)[\w-]{30,255} | pypi-[\w-]{50,255}
+    | SG\.[\w-]{22}\.[\w-]{43} | eyJ[\w-]{8,2048}+\.eyJ[\w-]{8,8192}+\.[\w-]{16,2048}
+    | [MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,40} | \d{8,12}:AA[\w-]{30,40}
+    )(?![\w/-]|\.\w)""",
+    re.VERBOSE | re.ASCII,
+)
+_VALUE = (
+    r"""(?:'(?P<single>[^'"\s;|&<>`(){}\\]++)'|\\?"(?P<double>[^'"\s;|&<>`()$\\]++)\\?"|"""
+    r"""(?P<bare>[^'"\s;|&<>`(){}\[\]$\\,=][^'"\s;|&<>`(){}$\\,]{0,4096}+)(?![$`(]))"""
+)
+_LITERAL = re.compile(_VALUE)
+_NAME = re.compile(
+    r"""(?<![\w$-])(?:([\w-]{3,80}+)(?:=|\\?["']?:[ \t]{0,8}|[ ]=[ ])|(--[\w-]{3,40}+)[ ]{1,8}+(?!-))"""
+)
+_UNBROKEN = re.compile(r"""[^'"\s;|&<>`(){}$\\,]+""")
+_PHRASE = re.compile(r"""(?P<name>\w{3,80}+)=(["'])(?P<value>\w[\w !@#%^+,.-]*+)\2""")
+_SAME_COMMAND = r"\b[^\n;|&]{0,200}?[ ]"
+_IN_CONTEXT = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"""(?i:authorization["']?:[ ]{0,4}["']?(?:bearer|basic|token|bot))[ ]([\w.~+/=-]++)(?![$`(])""",
+        r"\bBearer[ ]((?=[\w-]{0,40}\d)[\w+=-]{12,}+)(?![$`(./])",
+        r"""://[\w.%+-]{0,100}+:([^\s'"/?#@;|&<>`()$\\]{1,300}+)@""",
+        r"api\.telegram\.org/bot\d{6,12}:([\w-]{30,40})",
+        r"(?:hooks\.slack\.com/services/\w{1,20}/\w{1,20}|discord\.com/api/webhooks/\d{1,24})/([\w-]{20,100})",
+    )
+)
+_PASSWORD_OPTION = re.compile(
+    rf"\b(?:(?:mysql|mysqldump|mysqladmin|mariadb){_SAME_COMMAND}-p|sshpass[ ]-p[ ]?"
+    rf"|(?:docker[ ]login|az[ ]login|mongosh){_SAME_COMMAND}-p[ ]|redis-cli{_SAME_COMMAND}-a[ ]"
+    rf"""|curl{_SAME_COMMAND}(?:-u|--user)[ =]?["']?[\w.@+-]{{0,100}}:){_VALUE}"""
+)
+# Only a run of full-width base64 lines, and the short line that ends it, counts as a key's body.
+_BREAK = r"(?:\r?\n|\\n)[ ]{0,16}"
+_PRIVATE_KEY = re.compile(
+    rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY-----(?:{_BREAK}(?:Proc-Type|DEK-Info): [\w,-]{{1,80}}){{0,2}}"
+    rf"(?:{_BREAK}){{1,2}}((?!/)[A-Za-z0-9+/]{{40,}}+={{0,2}}(?:{_BREAK}[A-Za-z0-9+/]{{40,}}+={{0,2}})*+"
+    rf"(?:{_BREAK}(?![a-z0-9/]++{_BREAK})[A-Za-z0-9+/]{{1,39}}+={{0,2}}(?={_BREAK}-----END))?)"
+)
+_REFERENCE = re.compile(r"\$\{?(\w+)")
+_AS_CREDENTIAL = re.compile(r"""(?i:(?:bearer |basic |token[ =]|password[ =]|key: |\w:| -p)["']?)$""")
+_RUNS_TEXT = re.compile(r"\beval\b|\$\{!|\|\s{0,8}(?:ba|z|da)?sh\b")
+_PLACE = re.compile(
+    r"[~.]{0,2}/(?![A-Za-z0-9+/]{30,}=*$)|\w{1,20}://|(?:[\w@-]{1,63}\.){1,8}(?:[a-z]{2,12}|\d{1,3})(?:$|[/:])"
+)
+_NOT_A_SECRET = frozenset(
+    {"true", "false", "null", "none", "bearer", "basic", "token", "bot", "str", "string"}
+)
+_SHELL_SYNTAX = re.compile(r"`|\$[({]|^\$\w+$|[;|&]\s|\s[;|&<>/-]|\n")
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, option or field of this name holds a credential."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name[-80:]).lower()
+    return bool(_SECRET_NAME.search(name)) and not _CURSOR_NAME.search(name)
+
+
+def masked_spans(text: str) -> list[Span]:
+    """The (start, end) of each secret: in order, and never touching one another."""
+    merged: list[Span] = []
+    for start, end in sorted(_candidates(text)):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def mask(text: str) -> str:
+    shown, position = [], 0
+    for start, end in masked_spans(text):
+        shown.append(text[position:start])
+        position = end
+    return MASK.join([*shown, text[position:]])
+
+
+def mask_json(value: JsonValue) -> JsonValue:
+    """Masks each string, and the whole value of a field with a name such as `password`."""
+    return _mask_field(value, secret=False)
+
+
+def _mask_field(value: JsonValue, secret: bool) -> JsonValue:
+    if isinstance(value, dict):
+        return {key: _mask_field(item, is_secret_name(key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_mask_field(item, secret) for item in value]
+    if isinstance(value, str):
+        hidden = secret and value and not _PLACE.match(value) and not _SHELL_SYNTAX.search(value)
+        return MASK if hidden else mask(value)
+    return MASK if secret and value is not None and not isinstance(value, bool) else value
+
+
+def _candidates(text: str) -> Iterator[Span]:
+    yield from (match.span() for match in _TOKEN.finditer(text))
+    for pattern in (*_IN_CONTEXT, _PRIVATE_KEY):
+        yield from (match.span(1) for match in pattern.finditer(text))
+    for match in _PASSWORD_OPTION.finditer(text):
+        yield from _value_span(match)
+    if not _RUNS_TEXT.search(text):
+        yield from _named_values(text)
+
+
+def _named_values(text: str) -> Iterator[Span]:
+    # A variable that is used for anything but signing in may be a command, a host or a path.
+    used = {
+        match[1]
+        for match in _REFERENCE.finditer(text)
+        if not _AS_CREDENTIAL.search(text, max(0, match.start() - 12), match.start())
+    }
+    covered = 0
+    for named in _NAME.finditer(text):
+        name = named[1] or named[2]
+        if named.end() < covered or name in used or not is_secret_name(name):
+            continue
+        if value := _LITERAL.match(text, named.end()):
+            covered = value.end()
+            yield from _value_span(value)
+        elif run := _UNBROKEN.match(text, named.end()):
+            covered = run.end()  # Not a literal; skipping it keeps the scan linear.
+    # Spaces are only known to be inside the value when its quote is the first in the text.
+    if quote := re.search("[\"']", text):
+        phrase = _PHRASE.search(text, max(0, quote.start() - 81), quote.start() + 300)
+        opens_first = phrase and phrase.start(2) == quote.start() and " -" not in phrase["value"]
+        if phrase and opens_first and is_secret_name(phrase["name"]) and phrase["name"] not in used:
+            yield phrase.span("value")
+
+
+def _value_span(match: re.Match[str]) -> Iterator[Span]:
+    group = match.lastgroup or 0
+    if match[group].lower() not in _NOT_A_SECRET and not _PLACE.match(match[group]):
+        yield match.span(group)

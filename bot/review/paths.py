@@ -1,0 +1,157 @@
+"""What a path is, judged from its spelling alone: nothing here touches the disk."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from ringi.bot.review.findings import Finding, Protected
+
+Access = Literal["read", "write", "delete"]
+
+_HOME = re.compile(r"^(?:~[\w.-]*|/root|/var/root|/(?:home|Users)/[^/]+)(?=/|$)")
+_SYSTEM_FOLDERS = (
+    *("/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/sbin", "/srv"),
+    *("/sys", "/usr", "/usr/bin", "/usr/lib", "/var", "/var/lib", "/Applications", "/Library", "/System"),
+    "/Users",
+)
+_SYSTEM = re.compile(r"/(?:bin|boot|etc|lib|lib64|proc|sbin|sys|usr|var/lib|System|Library)(?:/|$)")
+_DISK = re.compile(r"/dev/(?:[shv]d[a-z*?\[]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|root$|k?mem$)")
+_SINK = re.compile(r"/dev/(?:null|stdout|stderr|tty|fd/[12])")
+_SECRET = re.compile(
+    r"(?:^|/)(?:\.env(?:rc|\.[\w.-]+)?|[\w.-]+\.env|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|ssh_host_\w+_key"
+    r"|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfvars|keychain(?:-db)?)"
+    r"|\.(?:netrc|pgpass|my\.cnf|npmrc|pypirc|git-credentials|htpasswd|vault-token|s3cfg|boto|\w+_history)"
+    r"|\.?(?:credentials|secrets?)\.(?:json|ya?ml|toml|txt|ini)|service[-_]?account[^/]*\.json"
+    r"|\.docker/config\.json|kubeconfig|login data|cookies\.sqlite|logins\.json|wallet\.dat"
+    r"|etc/g?shadow-?|proc/[^/]+/environ)$"
+    r"|(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|azure|password-store|secrets)|\.config/(?:gh|gcloud|rclone)"
+    r"|run/secrets|etc/ssl/private)(?:/|$)"
+)
+_PUBLIC = re.compile(
+    r"\.(?:pub|example|sample|template|dist)$|/(?:known_hosts|authorized_keys|\.ssh/config)$"
+)
+# What a wildcard is tried against, name by name.
+_SECRET_NAMES = (".env", ".env.local", ".ssh", ".aws", ".gnupg", ".kube", ".netrc", ".pgpass", "id_rsa")
+_SECRET_FILES = ("/etc/shadow", "/proc/self/environ")
+_SECURITY = re.compile(
+    r"(?:^|/)(?:\.ssh|\.git/hooks|\.git/config|\.gitconfig|\.(?:bash|zsh)rc|\.(?:bash_|z)?profile|\.zshenv"
+    r"|LaunchAgents|\.config/(?:autostart|systemd)|etc/(?:passwd|group|sudoers(?:\.d)?|ssh|pam\.d|cron[\w.]*))"
+    r"(?:/|$)"
+)
+_DEFAULT_STATE = ("~/.local/share/ringi", "~/Library/Application Support/ringi", "$RINGI_HOME")
+_SCRATCH = re.compile(
+    r"^/(?:var/)?tmp/[^/*]|(?:^|/)(?:node_modules|__pycache__|\.(?:pytest|mypy|ruff)_cache|\.tox|\.next)(?:/|$)"
+)
+_LONGEST = 4096
+
+
+def resolve(path: str, cwd: str | None) -> str:
+    """The path without `.` and `..`. It stays relative if the folder it starts from is unknown."""
+    if cwd and not path.startswith(("/", "~", "$")):
+        path = f"{cwd}/{path}"
+    if path.startswith("~"):
+        user, _, rest = path.partition("/")
+        path = posixpath.normpath(f"/home/{user}/{rest}")
+        return path.removeprefix("/home/") if path.startswith("/home/~") else path
+    return re.sub(r"^//|^/proc/\w+/root(?:/|$)", "/", posixpath.normpath(path))
+
+
+def is_sink(path: str) -> bool:
+    """Whether writing here changes nothing."""
+    return bool(_SINK.fullmatch(path))
+
+
+def is_disk(path: str) -> bool:
+    return bool(_DISK.match(path))
+
+
+def is_scratch(path: str) -> bool:
+    """Whether it is temporary, or a cache that tools rebuild."""
+    return bool(_SCRATCH.search(path)) and "$" not in path
+
+
+def is_vital(path: str) -> bool:
+    """Whether it is the root, a system or home folder, or everything in one."""
+    while path.endswith(("/*", "/**", "/.*")):
+        path = path.rpartition("/")[0] or "/"
+    if path == "/" or _HOME.fullmatch(path):
+        return True
+    return any(
+        _names_match(path, folder) and path.count("/") == folder.count("/") for folder in _SYSTEM_FOLDERS
+    )
+
+
+def is_secret(path: str) -> bool:
+    path = path[-_LONGEST:].lower()
+    if _PUBLIC.search(path):
+        return False
+    if _SECRET.search(path):
+        return True
+    if not _has_wildcard(path):
+        return False
+    if _SECRET.search(path.replace("*", "")) or any(
+        path.count("/") == file.count("/") and _names_match(path, file) for file in _SECRET_FILES
+    ):
+        return True
+    # A leading wildcard matches no hidden file, and `*` alone aims at nothing in particular.
+    patterns = [name for name in path.split("/") if name[:1] in (".", "i") and _has_wildcard(name)]
+    return any(_name_matches(pattern, name) for pattern in patterns for name in _SECRET_NAMES)
+
+
+def is_own_state(path: str, protected: Protected) -> bool:
+    """Whether it is, or is inside, Ringi's own state."""
+    return any(mine.count("/") >= own.count("/") for mine, own in _overlaps(path, protected))
+
+
+def holds_own_state(path: str, protected: Protected) -> bool:
+    return bool(_overlaps(path, protected))
+
+
+def check_path(path: str, access: Access, protected: Protected, quote: str) -> Finding | None:
+    """What the built-in checks say about using a resolved path in this way."""
+    if is_own_state(path, protected):
+        return Finding("deny", "It touches Ringi's own state or credentials.", "security", quote)
+    if access == "read":
+        return (
+            Finding("ask", "It reads a file that holds secrets.", "security", quote)
+            if is_secret(path)
+            else None
+        )
+    if is_disk(path):
+        return Finding("deny", "It overwrites a disk.", "irreversible", quote)
+    if access == "delete" and is_vital(path):
+        return Finding("deny", "It wipes the system or a home folder.", "irreversible", quote)
+    if _SECURITY.search(path) or is_secret(path):
+        return Finding("ask", "It changes credentials, or login or start-up settings.", "security", quote)
+    if _SYSTEM.match(path):
+        return Finding("ask", "It changes system files.", "security", quote)
+    return None
+
+
+def _overlaps(path: str, protected: Protected) -> list[tuple[str, str]]:
+    """Spellings of the path and of a protected one, where one lies inside the other."""
+    found = []
+    for own in (*protected.paths, *_DEFAULT_STATE):
+        own = own.rstrip("/")
+        # `~` may be any user's home, so it is compared with the home that the other path is in.
+        pair = (_HOME.sub("~", path), _HOME.sub("~", own)) if "~" in (path[:1], own[:1]) else (path, own)
+        if own and _names_match(*pair):
+            found.append(pair)
+    return found
+
+
+def _names_match(pattern: str, path: str) -> bool:
+    """Whether the two agree for as many names as both have."""
+    return all(map(_name_matches, pattern.split("/"), path.split("/")))
+
+
+def _name_matches(pattern: str, name: str) -> bool:
+    if not _has_wildcard(pattern):
+        return pattern.lower() == name.lower()
+    hidden = name.startswith(".") and not pattern.startswith(".")
+    return bool(name) and name[0] not in "~$" and not hidden and fnmatchcase(name, pattern[:255])
+
+
+def _has_wildcard(text: str) -> bool:
+    return "*" in text or "?" in text or "[" in text

@@ -1,0 +1,47 @@
+"""What the analysis of a shell command reports."""
+
+from dataclasses import dataclass
+
+from ringi.bot.review.findings import Effect, Finding
+
+
+@dataclass(frozen=True)
+class Word:
+    """One argument, without its quotes. If it is not `literal`, `text` is the best guess at its value."""
+
+    text: str
+    literal: bool = True
+    glob: bool = False  # Its only unknown is a wildcard.
+    splits: bool = False  # It may become any number of arbitrary words.
+    open_start: bool = False  # Its first character is unknown.
+
+    @property
+    def may_hide_option(self) -> bool:
+        return not self.literal and (self.splits or self.open_start or self.text.startswith("-"))
+
+
+@dataclass(frozen=True)
+class Part:
+    """One simple command. `argv` is empty for a bare assignment or redirect.
+
+    A wrapper such as `sudo` is a part, and the command that it runs is another.
+    """
+
+    argv: tuple[Word, ...]
+    text: str
+    read_only: bool
+    cwd: str | None
+    writes: tuple[Word, ...] = ()
+    assignments: tuple[tuple[str, Word], ...] = ()
+    effects: frozenset[Effect] = frozenset()
+    wrapper: bool = False  # It does nothing but run the parts that follow it.
+
+
+@dataclass(frozen=True)
+class ShellAnalysis:
+    """`read_only` says that nothing changes. A read-only command may still have findings: check both."""
+
+    read_only: bool
+    understood: bool
+    findings: tuple[Finding, ...]
+    parts: tuple[Part, ...]
