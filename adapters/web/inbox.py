@@ -1,0 +1,79 @@
+"""The web inbox: a person's cards as pages, and their clicks as calls to the desk."""
+
+import logging
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+import redis
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
+
+from ringi.adapters.web.inbox_cards import add_card_routes
+from ringi.adapters.web.inbox_events import add_event_route
+from ringi.adapters.web.inbox_pages import Pages, Problem
+from ringi.adapters.web.inbox_sessions import Door, add_session_routes
+from ringi.bot.core import Core
+from ringi.bot.errors import NotFound
+
+log = logging.getLogger(__name__)
+
+NOT_FOUND = Problem(404, "Not found", "There is nothing at this address, or it belongs to someone else.")
+UNREADABLE = Problem(400, "That could not be read", "The address or the form is damaged. Nothing changed.")
+UNAVAILABLE = Problem(503, "Ringi cannot reach its storage", "Try again in a moment.")
+
+
+def mount_inbox(app: FastAPI, core: Core) -> None:
+    pages = Pages(core.settings)
+    door = Door(core)
+
+    class PageRoute(APIRoute):
+        """Answers a failure with a page, where the API would answer with JSON."""
+
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            async def handle_or_explain(request: Request) -> Response:
+                try:
+                    return await handle(request)
+                except Problem as problem:
+                    return pages.problem(problem)
+                except NotFound:
+                    return pages.problem(NOT_FOUND)
+                except RequestValidationError:
+                    return pages.problem(UNREADABLE)
+                except HTTPException as error:
+                    return pages.problem(Problem(error.status_code, UNREADABLE.title, error.detail))
+                except redis.RedisError as error:
+                    log.warning("The inbox cannot reach Redis (%s).", type(error).__name__)
+                    return pages.problem(UNAVAILABLE)
+
+            return handle_or_explain
+
+    router = APIRouter(route_class=PageRoute, include_in_schema=False)
+    add_session_routes(router, door, pages)
+    add_card_routes(router, core, door, pages)
+    add_event_route(router, door)
+    app.include_router(router)
+    app.mount("/static", _Assets(directory=Path(__file__).parent / "static"))
+
+    no_route = app.router.default
+
+    async def no_page(scope: Scope, receive: Receive, send: Send) -> None:
+        browsing = scope["type"] == "http" and "text/html" in Request(scope).headers.get("accept", "")
+        await (pages.problem(NOT_FOUND) if browsing else no_route)(scope, receive, send)
+
+    app.router.default = no_page
+
+
+class _Assets(StaticFiles):
+    """Revalidated on each use, so that an upgrade's pages never meet the old script."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response

@@ -1,0 +1,135 @@
+"""The pages of a signed-in person. They draw whatever the desk returns, and know no verb or label."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Query, Request, Response
+from pydantic import BaseModel, Field
+from starlette.datastructures import URL
+
+from ringi.adapters.web.inbox_pages import Pages
+from ringi.adapters.web.inbox_replies import Replies
+from ringi.adapters.web.inbox_sessions import Door
+from ringi.bot.access.signin import Session
+from ringi.bot.cards.ports import Actor, Place
+from ringi.bot.cards.view import Reply, View
+from ringi.bot.core import Core
+from ringi.bot.errors import NotFound
+
+INBOX = Place("web:inbox", private=True)
+PAGE_SIZE = 20
+OWN_PAGE = r"^(/[\w-]+(/[\w-]+)*|/)(\?page=[0-9]+)?$"
+
+PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
+Listing = Callable[[str, int, int], Sequence[tuple[object, View]]]
+
+
+class Sent(BaseModel):
+    """The fields of the inbox's forms."""
+
+    csrf: str = ""
+    action: str = ""
+    text: str = ""
+    event: str = Field("", max_length=64)
+    request: str = Field("", pattern=r"^[\w-]{0,64}$")  # The card that held the button.
+    back: str = Field("/", pattern=OWN_PAGE)
+
+    @property
+    def typed(self) -> str:
+        """Browsers send every line break as CRLF."""
+        return self.text.replace("\r\n", "\n")
+
+
+def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> None:
+    desk = core.desk
+    replies = Replies(core.store)
+    reader = Depends(door.reader)
+
+    def details_if_any(person: str, request_id: str) -> View | None:
+        with suppress(NotFound):
+            return desk.details(person, request_id) if request_id else None
+        return None
+
+    def draw(request: Request, session: Session, template: str, title: str, **values: object) -> Response:
+        """A page, under the response to the form that led to it."""
+        query, person = request.query_params, session.person
+        if "notice" in query:
+            values["notice"] = replies.read(person, query["notice"]).notice
+        if answered := details_if_any(person, query.get("answered", "")):
+            values["outcome"] = {"id": query["answered"], "title": answered.title}
+        values.setdefault("section", values["back"])
+        return pages.draw(template, title, session=session, waiting=desk.count_open(person), **values)
+
+    def draw_list(
+        request: Request, session: Session, path: str, title: str, cards: Listing, page: int
+    ) -> Response:
+        found = cards(session.person, (page - 1) * PAGE_SIZE, PAGE_SIZE + 1)
+        if page > 1 and not found:
+            return pages.redirect(str(URL(path).replace(query=request.url.query).remove_query_params("page")))
+        shown, more = found[:PAGE_SIZE], len(found) > PAGE_SIZE
+        back = f"{path}?page={page}"
+        return draw(
+            request, session, "cards", title, section=path, back=back, cards=shown, page=page, more=more
+        )
+
+    def respond(person: str, sent: Sent, reply: Reply) -> Response:
+        target = URL(sent.back)
+        if reply.view and reply.view == details_if_any(person, sent.request):
+            target = URL(f"/requests/{sent.request}")  # The same view, at an address that lasts.
+        elif reply.view or reply.prompt:
+            target = URL(f"/replies/{replies.keep(person, reply)}").include_query_params(back=sent.back)
+        elif reply.notice:
+            target = target.include_query_params(notice=replies.keep(person, reply))
+        elif sent.request and target.path != f"/requests/{sent.request}":
+            target = target.include_query_params(answered=sent.request)
+        return pages.redirect(str(target))
+
+    def actor_of(request: Request, sent: Sent) -> Actor:
+        return Actor(door.writer(request, sent.csrf).person, INBOX)
+
+    @router.get("/")
+    def open_cards(request: Request, session: Annotated[Session, reader], page: PageNumber = 1) -> Response:
+        return draw_list(request, session, "/", "Open cards", desk.open_cards, page)
+
+    @router.get("/history")
+    def history(request: Request, session: Annotated[Session, reader], page: PageNumber = 1) -> Response:
+        return draw_list(request, session, "/history", "History", desk.history, page)
+
+    @router.get("/requests/{request_id}")
+    def details(request: Request, session: Annotated[Session, reader], request_id: str) -> Response:
+        view, back = desk.details(session.person, request_id), f"/requests/{request_id}"
+        return draw(request, session, "details", view.title, back=back, view=view, request_id=request_id)
+
+    @router.get("/replies/{name}")
+    def show_reply(
+        request: Request,
+        session: Annotated[Session, reader],
+        name: str,
+        back: Annotated[str, Query(pattern=OWN_PAGE)] = "/",
+    ) -> Response:
+        reply = replies.read(session.person, name)
+        if shown := reply.view or reply.prompt:
+            return draw(request, session, "reply", shown.title, back=back, reply=reply)
+        return pages.redirect(back)
+
+    @router.get("/command")
+    def command_form(request: Request, session: Annotated[Session, reader]) -> Response:
+        return draw(request, session, "command", "Commands", back="/command", event=secrets.token_hex(8))
+
+    @router.post("/click")
+    def click(request: Request, sent: Annotated[Sent, Form()]) -> Response:
+        actor = actor_of(request, sent)
+        return respond(actor.person, sent, desk.click(actor, sent.action))
+
+    @router.post("/submit")
+    def submit(request: Request, sent: Annotated[Sent, Form()]) -> Response:
+        actor = actor_of(request, sent)
+        return respond(actor.person, sent, desk.submit(actor, sent.action, sent.typed))
+
+    @router.post("/command")
+    def command(request: Request, sent: Annotated[Sent, Form()]) -> Response:
+        actor = actor_of(request, sent)
+        event_id = f"{actor.person}/{sent.event or secrets.token_hex(8)}"
+        return respond(actor.person, sent, desk.command(actor, sent.typed, event_id))

@@ -1,0 +1,69 @@
+"""Draws the inbox's pages, with the headers that every one of them needs."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from urllib.parse import urlsplit
+
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ringi.bot.cards.view import Code, Mention, Paragraph, Time
+from ringi.config.settings import Settings
+
+NAVIGATION = (("/", "Open"), ("/history", "History"), ("/command", "Commands"))
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "X-Robots-Tag": "noindex",
+}
+
+
+@dataclass
+class Problem(Exception):
+    """Shown in place of the page that was asked for."""
+
+    status: int
+    title: str
+    advice: str
+    signed_out: bool = False
+
+
+class Pages:
+    def __init__(self, settings: Settings) -> None:
+        self._root = urlsplit(settings.base_url).path  # Not empty behind a proxy that adds a prefix.
+        self._templates = Environment(
+            loader=PackageLoader("ringi.adapters.web"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.globals.update(
+            root=self._root, navigation=NAVIGATION, session=None, waiting=0, notice="", outcome=None
+        )
+        self._templates.filters["iso"] = lambda at: datetime.fromtimestamp(int(at), UTC).isoformat()
+        self._templates.filters["version"] = lambda view: hashlib.sha256(repr(view).encode()).hexdigest()[:16]
+        for kind in (Code, Mention, Paragraph, Time):
+            self._templates.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
+
+    def draw(self, template: str, title: str, status: int = 200, /, **values: object) -> HTMLResponse:
+        page = self._templates.get_template(f"{template}.html").render(values, title=title)
+        return HTMLResponse(page, status, HEADERS)
+
+    def problem(self, problem: Problem) -> HTMLResponse:
+        return self.draw(
+            "problem", problem.title, problem.status, advice=problem.advice, signed_out=problem.signed_out
+        )
+
+    def redirect(self, path: str) -> RedirectResponse:
+        return RedirectResponse(self._root + path, 303, HEADERS)

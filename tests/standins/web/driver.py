@@ -1,0 +1,117 @@
+"""Uses the real inbox as a browser without JavaScript does. The web needs no stand-in."""
+
+import httpx
+
+from ringi.bot.access.signin import SignIn
+from tests.standins.web.pages import hidden_fields, parse, text_of
+from tests.support.driver import Seen
+
+# All that a card is drawn with. Any other element in one came from someone's text.
+CARD_TAGS = {"article", "h1", "h2", "p", "b", "bdi", "span", "time", "figure", "figcaption", "pre", "code"}
+FORM_TAGS = {"form", "input", "button"}
+
+
+class Driver:
+    platform = "web"
+    alice = "web:alice"
+    bob = "web:bob"
+    shared = None
+    thread = None
+
+    def __init__(self):
+        self._browsers = {}
+        self._violations = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for browser in self._browsers.values():
+            browser.close()
+
+    def settings(self):
+        return {}
+
+    def attach(self, stack):
+        self._stack = stack
+
+    def browser(self, person):
+        """An HTTP client that is signed in as `person`."""
+        if person not in self._browsers:
+            core = self._stack.core
+            browser = httpx.Client(
+                base_url=self._stack.url,
+                follow_redirects=True,
+                timeout=20,
+                trust_env=False,
+                headers={"Connection": "close"},
+            )
+            browser.post(SignIn(core.store, core.settings).link(person)).raise_for_status()
+            self._browsers[person] = browser
+        return self._browsers[person]
+
+    def dm(self, person):
+        return person
+
+    def messages(self, conversation):
+        # A card that closes between the two reads is in both, and the later drawing wins.
+        cards = {
+            card.get("id"): self._seen(card, conversation)
+            for path in ("/", "/history")
+            for card in self._cards(conversation, path)
+        }
+        gate = self._stack.core.gate
+        return sorted(cards.values(), key=lambda seen: gate.get(seen.message_id).created_at)
+
+    def click(self, person, seen, label, *, action=None, quiet=False):
+        return self._post(person, "/click", {**seen.raw, "action": action or seen.buttons[label]})
+
+    def fill(self, person, seen, text):
+        return self._post(person, "/submit", {**seen.raw, "text": text.replace("\n", "\r\n")})
+
+    def command(self, person, conversation, text):
+        form = hidden_fields(self._get(person, "/command"))
+        return self._post(person, "/command", {**form, "text": text})
+
+    def redeliver(self):
+        self._post(*self._last)
+
+    def violations(self):
+        return self._violations
+
+    def _get(self, person, path):
+        return parse(self.browser(person).get(path).raise_for_status().text)
+
+    def _cards(self, person, path):
+        page = self._get(person, path)
+        yield from page.iter("article")
+        if (more := page.find(".//a[@rel='next']")) is not None:
+            yield from self._cards(person, path.partition("?")[0] + more.get("href"))
+
+    def _post(self, person, path, fields):
+        self._last = person, path, fields
+        csrf = hidden_fields(self._get(person, "/command"))["csrf"]
+        response = self.browser(person).post(path, data={**fields, "csrf": csrf}).raise_for_status()
+        main = parse(response.text).find(".//main")
+        if (notice := main.find(".//*[@id='notice']")) is not None:
+            return Seen(text_of(notice))
+        if (box := main.find(".//textarea")) is not None:
+            fields = {**hidden_fields(main), "action": main.find(".//button").get("value")}
+            return Seen(text_of(main), prompt=text_of(box).removeprefix("\n"), raw=fields)
+        if response.url.path != fields["back"].partition("?")[0]:
+            return self._seen(main.find(".//article"), person)
+        return Seen()
+
+    def _seen(self, card, person):
+        foreign = {element.tag for element in card.iter()} - CARD_TAGS - FORM_TAGS
+        self._violations += [f"a card holds a <{tag}>" for tag in foreign]
+        return Seen(
+            text="\n".join(text_of(part).strip() for part in card if part.tag != "form"),
+            buttons={text_of(button): button.get("value") for button in card.iter("button")},
+            conversation=self.dm(person),
+            message_id=card.get("id").removeprefix("card-"),
+            mentions=[text_of(name) for name in card.iterfind(".//*[@data-person]")],
+            code=[text_of(code) for code in card.iter("code")],
+            notification=card.get("data-summary"),
+            raw=hidden_fields(card),
+        )
