@@ -1,0 +1,53 @@
+"""Translates the SDK's errors, and keeps the token, which is in every URL, out of them and of logs."""
+
+import logging
+import re
+import warnings
+from datetime import timedelta
+
+from telegram.error import BadRequest, Forbidden, InvalidToken, RetryAfter, TelegramError
+from telegram.warnings import PTBDeprecationWarning
+
+from ringi.bot.cards.ports import RouteClosed, TryLater
+
+TOKEN_REJECTED = "Telegram rejected TELEGRAM_BOT_TOKEN. Copy it again from @BotFather (/token)."
+
+_TOKEN = re.compile(r"(?<=bot)\d+(?::|%3A)[\w-]+|\d{5,}(?::|%3A)[\w-]{30,}")
+_LOGGERS_OF_URLS = (
+    "httpx",
+    "telegram.Bot",
+    "telegram.ext.Application",
+    "telegram.ext.ExtBot",
+    "telegram.request.BaseRequest",
+)
+
+
+def without_token(text: object) -> str:
+    return _TOKEN.sub("<token>", str(text))
+
+
+def keep_token_out_of_logs() -> None:
+    for name in _LOGGERS_OF_URLS:
+        logging.getLogger(name).addFilter(_scrub)
+
+
+def translate(error: TelegramError) -> RouteClosed | TryLater:
+    """Raise the result `from None`: the original may quote the token."""
+    reason = f"Telegram: {without_token(error.message)[:200]}"
+    match error:
+        case InvalidToken():
+            return RouteClosed(TOKEN_REJECTED)
+        case Forbidden() | BadRequest():
+            return RouteClosed(reason)
+        case RetryAfter():
+            # The SDK is changing this attribute's type, and warns on each read. Both types are handled.
+            with warnings.catch_warnings(action="ignore", category=PTBDeprecationWarning):
+                wait = error.retry_after
+            return TryLater(reason, wait.total_seconds() if isinstance(wait, timedelta) else wait)
+        case _:
+            return TryLater(reason)
+
+
+def _scrub(record: logging.LogRecord) -> bool:
+    record.msg, record.args = without_token(record.getMessage()), ()
+    return True

@@ -1,0 +1,120 @@
+"""Carries clicks, commands and messages from any `Application` to the desk."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from telegram import Message, Update
+from telegram.ext import Application, ApplicationHandlerStop, CallbackQueryHandler, MessageHandler, filters
+
+from ringi.adapters.telegram import incoming
+from ringi.adapters.telegram.places import actor_at, place_at
+from ringi.adapters.telegram.private import START_PREFIX, PrivateReplies
+from ringi.adapters.telegram.render import draw_notice
+from ringi.bot.cards import ports
+from ringi.bot.cards.view import ACTION_PREFIX, Reply
+from ringi.bot.core import Core
+
+AnyApplication = Application[Any, Any, Any, Any, Any, Any]
+_Route = Callable[[Message, ports.Actor, int], Awaitable[Reply]]
+
+_GROUP = -7464  # Ahead of the application's own handlers, in a group that it is unlikely to use.
+_ANONYMOUS = "I cannot tell who sent that. Send it from your own account, not as the group or a channel."
+_PROMPT_EXPIRED = "That prompt has expired, so nothing was changed. Press the button again."
+_NOT_TEXT = "Nothing was changed. Reply to the prompt with text."
+_FORMATTED = (
+    "Nothing was changed: Telegram turned a part of that into formatting, which removes characters. "
+    "Reply to the prompt again, with the text between ``` marks."
+)
+
+
+def add_handlers(application: AnyApplication, core: Core, *, whole_bot: bool = False) -> None:
+    """Takes Ringi's buttons, prompts, start links and `/ringi`, and leaves the application all else.
+
+    With `whole_bot`, it also takes `/start`, `/help` and whatever people say to the bot.
+    """
+    handlers = _Handlers(core, PrivateReplies(core, application.bot), whole_bot)
+    clicks = CallbackQueryHandler(handlers.on_click, pattern=re.escape(ACTION_PREFIX), block=True)
+    messages = MessageHandler(filters.UpdateType.MESSAGE, handlers.on_message, block=True)
+    application.add_handlers([clicks, messages], _GROUP)
+
+
+class _Handlers:
+    def __init__(self, core: Core, replies: PrivateReplies, whole_bot: bool) -> None:
+        self._desk = core.desk
+        self._replies = replies
+        self._whole_bot = whole_bot
+
+    async def on_click(self, update: Update, _context: object) -> None:
+        query = update.callback_query
+        assert query and query.data
+        if query.message:
+            actor, message_id = actor_at(query.from_user, query.message), str(query.message.message_id)
+        else:
+            # Sent through inline mode, to a chat that Telegram does not name: it may be shared.
+            nowhere = ports.Place(place_at(0).conversation, private=False)
+            actor, message_id = (
+                ports.Actor(f"telegram:{query.from_user.id}", nowhere),
+                query.inline_message_id or "",
+            )
+        reply = await asyncio.to_thread(self._desk.click, actor, query.data, message_id)
+        await self._replies.to_click(query, reply, actor.place.private)
+        raise ApplicationHandlerStop
+
+    async def on_message(self, update: Update, _context: object) -> None:
+        message = update.message
+        assert message
+        user, route = message.from_user, self._route(message)
+        if route is None or user is None or message.is_automatic_forward:
+            return
+        if message.sender_chat:
+            await self._replies.in_public(message, draw_notice(_ANONYMOUS))
+        elif not user.is_bot:
+            reply = await route(message, actor_at(user, message), user.id)
+            await self._replies.to_message(message, user.id, reply)
+        raise ApplicationHandlerStop
+
+    def _route(self, message: Message) -> _Route | None:
+        if incoming.answered_prompt(message):
+            return self._submit
+        name, rest = incoming.command_in(message) or ("", "")
+        in_dm = message.chat.type == "private"
+        if name == "start" and in_dm and rest.startswith(START_PREFIX):
+            return self._open_link
+        if name == "ringi" or (self._whole_bot and name and (in_dm or name in ("start", "help"))):
+            return self._command
+        return self._say if self._whole_bot and incoming.speaks_to_bot(message) else None
+
+    async def _submit(self, message: Message, actor: ports.Actor, user: int) -> Reply:
+        assert message.reply_to_message
+        if await self._replies.was_submitted(user, message.message_id):
+            return Reply()
+        action = await self._replies.prompt_action(user, message.reply_to_message.message_id)
+        if not action:
+            return Reply(_PROMPT_EXPIRED)
+        if not message.text:
+            return Reply(_NOT_TEXT)
+        if incoming.lost_characters(message):
+            return Reply(_FORMATTED)
+        reply = await asyncio.to_thread(self._desk.submit, actor, action, message.text)
+        await self._replies.mark_submitted(user, message.message_id)
+        return reply
+
+    async def _open_link(self, message: Message, _actor: ports.Actor, user: int) -> Reply:
+        await self._replies.open_link(user, (message.text or "").partition(START_PREFIX)[2].strip())
+        return Reply()
+
+    async def _command(self, message: Message, actor: ports.Actor, _user: int) -> Reply:
+        name, rest = incoming.command_in(message) or ("", "")
+        text = rest if name == "ringi" else "help"
+        return await asyncio.to_thread(self._desk.command, actor, text, _event_id(message))
+
+    async def _say(self, message: Message, actor: ports.Actor, _user: int) -> Reply:
+        words, quoted = incoming.words_and_quotes(message)
+        said = ports.Message(actor, str(message.message_id), words, incoming.is_forwarded(message), quoted)
+        return await asyncio.to_thread(self._desk.message, said, _event_id(message))
+
+
+def _event_id(message: Message) -> str:
+    return f"telegram:{message.get_bot().id}:{message.chat_id}:{message.message_id}"

@@ -1,0 +1,78 @@
+"""Works out what a Telegram message is: a command, a prompt's answer, or something said to the bot."""
+
+import re
+
+from telegram import Message, MessageEntity
+
+from ringi.adapters.telegram.render import PROMPT_FOOTER
+
+_COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
+_QUOTES = [MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE]
+# Telegram's apps make these out of typed marks such as __ and `, which they then remove.
+_FORMATTING = {"bold", "italic", "strikethrough", "spoiler", "code", "pre"}
+
+
+def is_forwarded(message: Message) -> bool:
+    return bool(message.forward_origin or message.via_bot)
+
+
+def command_in(message: Message) -> tuple[str, str] | None:
+    """The name and the rest of a command for this bot. Forwarding a command does not give it."""
+    match = _COMMAND.fullmatch(message.text or "")
+    if not match or is_forwarded(message):
+        return None
+    name, addressee, rest = match.groups("")
+    return (name.lower(), rest) if addressee.lower() in ("", message.get_bot().username.lower()) else None
+
+
+def answered_prompt(message: Message) -> Message | None:
+    parent = _parent(message)
+    asked = parent and _is_ours(parent) and (parent.text or "").endswith(PROMPT_FOOTER)
+    return parent if asked and message.chat.type == "private" else None
+
+
+def lost_characters(message: Message) -> bool:
+    """Whether formatting may have eaten a part of what was typed. One block around it all is exact."""
+    formatted = [entity for entity in message.entities if entity.type in _FORMATTING]
+    return any(
+        entity.type not in ("code", "pre") or message.parse_entity(entity) != message.text
+        for entity in formatted
+    )
+
+
+def speaks_to_bot(message: Message) -> bool:
+    text, parent = _text(message), _parent(message)
+    addressed = (
+        message.chat.type == "private" or _mention(message).search(text) or (parent and _is_ours(parent))
+    )
+    return bool(text and addressed and (is_forwarded(message) or not _COMMAND.fullmatch(text)))
+
+
+def words_and_quotes(message: Message) -> tuple[str, str]:
+    """What the sender wrote, without the bot's name, and what they quoted or replied to."""
+    quotes = message.parse_entities(_QUOTES) or message.parse_caption_entities(_QUOTES)
+    own = _text(message).encode("utf-16-le")
+    for entity in sorted(quotes, key=lambda entity: -entity.offset):
+        own = own[: entity.offset * 2] + own[(entity.offset + entity.length) * 2 :]
+    parent = _parent(message)
+    replied_to = _text(parent) if parent else message.quote.text if message.quote else ""
+    words = _mention(message).sub("", own.decode("utf-16-le")).strip()
+    return words, "\n".join(filter(None, [replied_to, *quotes.values()]))
+
+
+def _text(message: Message) -> str:
+    return message.text or message.caption or ""
+
+
+def _parent(message: Message) -> Message | None:
+    """Everything in a topic counts as a reply to the topic's creation; that is no real reply."""
+    parent = message.reply_to_message
+    return None if parent is None or parent.forum_topic_created else parent
+
+
+def _is_ours(message: Message) -> bool:
+    return message.from_user is not None and message.from_user.id == message.get_bot().id
+
+
+def _mention(message: Message) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)@{message.get_bot().username}\b[,:]? ?", re.IGNORECASE)

@@ -1,0 +1,111 @@
+"""Posts and edits cards through any `Bot`, for callers on other threads."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import CancelledError
+from typing import Any, TypeVar
+
+from telegram import Bot, LinkPreviewOptions
+from telegram.error import BadRequest, ChatMigrated, Forbidden, TelegramError
+
+from ringi.adapters.telegram.errors import translate
+from ringi.adapters.telegram.places import address_of, place_at
+from ringi.adapters.telegram.render import Drawing, draw
+from ringi.bot.access.identity import local_id, platform_of
+from ringi.bot.cards.ports import MessageGone, Place, Posted, RouteClosed, TryLater
+from ringi.bot.cards.view import Mention, View
+
+T = TypeVar("T")
+
+_CALL_SECONDS = 20
+_NAMES_KEPT = 10_000
+_GONE = ("message to edit not found", "message can't be edited", "message_id_invalid")
+
+
+def content(drawing: Drawing) -> dict[str, Any]:
+    """Arguments for a send or an edit. They override any defaults that the bot's owner has set."""
+    return {
+        "text": drawing.text,
+        "entities": drawing.message_entities(),
+        "parse_mode": None,
+        "link_preview_options": LinkPreviewOptions(is_disabled=True),
+        "reply_markup": drawing.keyboard(),
+    }
+
+
+class TelegramMessenger:
+    """`loop` is the event loop that `bot` runs on. Never call the methods from that loop."""
+
+    def __init__(self, bot: Bot, loop: asyncio.AbstractEventLoop) -> None:
+        self._bot = bot
+        self._loop = loop
+        self._names: dict[str, str] = {}
+
+    def locate(self, person: str, conversation: str | None) -> Place:
+        user = int(local_id(person))
+        chat, topic = address_of(conversation) if conversation else (user, None)
+        if chat > 0 and chat != user:
+            raise RouteClosed(f"{conversation} is someone else's DM")
+        return place_at(chat, topic)
+
+    def post(self, place: Place, view: View, key: str, again: bool) -> Posted:
+        """Telegram has no idempotency key and no history to search, so `key` and `again` cannot help."""
+        return self._call(self._post(place, view))
+
+    def edit(self, posted: Posted, view: View) -> None:
+        self._call(self._edit(posted, view))
+
+    async def _post(self, place: Place, view: View) -> Posted:
+        chat, topic = address_of(place.conversation)
+        try:
+            drawing = await self._draw(view, chat)
+            sent = await self._bot.send_message(chat, message_thread_id=topic, **content(drawing))
+        except ChatMigrated as moved:
+            return await self._post(place_at(moved.new_chat_id, topic), view)
+        return Posted(place, str(sent.message_id))
+
+    async def _edit(self, posted: Posted, view: View) -> None:
+        chat, _ = address_of(posted.place.conversation)
+        try:
+            drawing = await self._draw(view, chat)
+            await self._bot.edit_message_text(
+                chat_id=chat, message_id=int(posted.message_id), **content(drawing)
+            )
+        except ChatMigrated:
+            # The same id names some other message in the new chat.
+            raise MessageGone("the group became a supergroup") from None
+        except BadRequest as error:
+            reason = error.message.lower()
+            if any(phrase in reason for phrase in _GONE):
+                raise MessageGone(reason) from None
+            if "message is not modified" not in reason:
+                raise
+
+    async def _draw(self, view: View, chat: int) -> Drawing:
+        people = {block.person for block in view.blocks if isinstance(block, Mention)}
+        names = {who: await self._name(who, chat) for who in people if platform_of(who) == "telegram"}
+        return draw(view, names)
+
+    async def _name(self, person: str, chat: int) -> str:
+        if person not in self._names:
+            try:
+                member = await self._bot.get_chat_member(chat, int(local_id(person)))
+            except (BadRequest, Forbidden):
+                return ""  # The mention works without a name.
+            if len(self._names) >= _NAMES_KEPT:
+                self._names.clear()
+            self._names[person] = member.user.first_name
+        return self._names[person]
+
+    def _call(self, work: Coroutine[Any, Any, T]) -> T:
+        if not self._loop.is_running():
+            work.close()
+            raise TryLater("Telegram is not connected")
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result(_CALL_SECONDS)
+        except TelegramError as error:
+            raise translate(error) from None
+        except (TimeoutError, CancelledError):
+            future.cancel()
+            raise TryLater("Telegram did not answer") from None

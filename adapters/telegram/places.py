@@ -1,0 +1,25 @@
+"""Between Telegram's chats and topics and Ringi's names for them."""
+
+from telegram import MaybeInaccessibleMessage, Message, User
+
+from ringi.bot.access.identity import local_id
+from ringi.bot.cards.ports import Actor, Place
+
+_GENERAL_TOPIC = 1  # Links show this id, but the API knows that topic only as the chat itself.
+
+
+def place_at(chat: int, topic: int | None = None) -> Place:
+    suffix = f"/{topic}" if topic and topic != _GENERAL_TOPIC else ""
+    return Place(f"telegram:{chat}{suffix}", private=chat > 0)
+
+
+def address_of(conversation: str) -> tuple[int, int | None]:
+    """The chat and the topic."""
+    chat, _, topic = local_id(conversation).partition("/")
+    return int(chat), int(topic) if topic else None
+
+
+def actor_at(user: User, message: MaybeInaccessibleMessage) -> Actor:
+    # Chains of replies have a thread id too, and nothing can be posted to it.
+    topic = message.message_thread_id if isinstance(message, Message) and message.is_topic_message else None
+    return Actor(f"telegram:{user.id}", place_at(message.chat.id, topic))

@@ -1,0 +1,140 @@
+"""Draws views as plain text with explicit entities, so that nothing is ever parsed as markup."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from telegram import InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
+from telegram.constants import MessageLimit
+
+from ringi.bot.access.identity import local_id, platform_of
+from ringi.bot.cards.text import units
+from ringi.bot.cards.view import Block, Button, Code, Line, Mention, Paragraph, Prompt, Time, View
+
+# Ends every prompt. A reply is recognised by it even after the prompt's record has expired.
+PROMPT_FOOTER = "Reply to this message with the whole text. Put it between ``` marks to keep it exact."
+
+# Telegram makes links of @names, /commands, tags, addresses and phone numbers, except inside code.
+_LINKABLE = re.compile(r"[@#/]\w|\$[A-Z]|://|\S\.[^\W\d]|\d\.\d+\.\d|\+\d")
+_NAME_LENGTH = 16
+_ROW_BUTTONS = 3
+_ROW_LETTERS = 30  # What a phone shows without cutting labels.
+_TONES = {"neutral": "", "waiting": "🟡 ", "good": "🟢 ", "bad": "🔴 "}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A message, in the Bot API's own JSON shapes so that it can be stored."""
+
+    text: str
+    entities: list[dict[str, Any]]
+    rows: list[list[dict[str, str]]] = field(default_factory=list)
+
+    def message_entities(self) -> list[MessageEntity]:
+        return [MessageEntity.de_json(entity) for entity in self.entities]
+
+    def keyboard(self) -> InlineKeyboardMarkup | None:
+        rows = [[InlineKeyboardButton.de_json(button) for button in row] for row in self.rows]
+        return InlineKeyboardMarkup(rows) if rows else None
+
+
+@dataclass(frozen=True)
+class _Span:
+    text: str
+    kind: str = ""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+
+def draw(view: View, names: Mapping[str, str] | None = None) -> Drawing:
+    """`names` gives what to call the people who are mentioned."""
+    view = view.fit()
+    lines = [[_Span(_TONES[view.tone]), _Span(view.title, "bold")]] if view.title.strip() else []
+    for block in view.blocks:
+        lines.extend(_lines(block, names or {}))
+    if not any(span.text.strip() for line in lines for span in line):
+        lines = [[_Span(view.summary.strip() or "…")]]
+    return replace(_assemble(lines), rows=_rows(view.buttons))
+
+
+def draw_notice(notice: str) -> Drawing:
+    return _assemble([[_Span(notice)]])
+
+
+def draw_prompt(prompt: Prompt) -> Drawing:
+    current = [[_Span(prompt.value, "pre")]] if prompt.value.strip() else []
+    return _assemble([[_Span(prompt.title, "bold")], [_Span(prompt.label)], *current, [_Span(PROMPT_FOOTER)]])
+
+
+def _lines(block: Block, names: Mapping[str, str]) -> list[list[_Span]]:
+    if isinstance(block, Paragraph):
+        return [[_Span(block.text)]]
+    label = [_Span(f"{block.label}:", "bold"), _Span(" ")] if block.label else []
+    match block:
+        case Code():
+            body = _Span(block.text, "pre") if block.text.strip() else _Span("(blank)", "italic")
+            footnote = [_Span(block.footnote)] if block.footnote else []
+            return [line for line in (label[:1], [body], footnote) if line]
+        case Mention():
+            return [[*label, _mention(block.person, names)]]
+        case Time():
+            moment = {"unix_time": int(block.at), "date_time_format": "Dt"}
+            return [[*label, _Span(block.text, "date_time", moment)]]
+        case Line(style="warning"):
+            return [[_Span("⚠️ "), *label, _Span(block.text)]]
+        case _:
+            return [[*label, _Span(block.text, "italic" if block.style == "quiet" else "")]]
+
+
+def _mention(person: str, names: Mapping[str, str]) -> _Span:
+    if platform_of(person) != "telegram":
+        return _Span(person)
+    # People choose their own names, so only the words are kept.
+    name = " ".join(re.findall(r"[^\W_]+", names.get(person, "")))[:_NAME_LENGTH].strip() or person
+    user = {"id": int(local_id(person)), "is_bot": False, "first_name": name}
+    return _Span(name, "text_mention", {"user": user})
+
+
+def _assemble(lines: list[list[_Span]]) -> Drawing:
+    spans = [span for line in lines for span in (_Span("\n"), *line)][1:]
+    drawing = _join([part for span in spans for part in _defuse(span, r"(\S+)")])
+    if len(drawing.entities) <= MessageLimit.MESSAGE_ENTITIES:
+        return drawing
+    # Telegram ignores entities past its limit, which would bring the links back.
+    return _join([part for span in spans for part in _defuse(span, r"(?s)(.+)")])
+
+
+def _defuse(span: _Span, piece: str) -> Iterator[_Span]:
+    """Turns each piece that Telegram would link into code."""
+    if span.kind not in ("", "bold", "italic"):
+        yield span
+        return
+    harmless = ""
+    for part in re.split(piece, span.text):
+        if _LINKABLE.search(part):
+            yield from (_Span(harmless, span.kind), _Span(part, "code"))
+            harmless = ""
+        else:
+            harmless += part
+    yield _Span(harmless, span.kind)
+
+
+def _join(spans: list[_Span]) -> Drawing:
+    entities, offset = [], 0
+    for span in spans:
+        length = units(span.text)
+        if span.kind and span.text.strip():
+            entities.append({"type": span.kind, "offset": offset, "length": length, **span.extra})
+        offset += length
+    return Drawing("".join(span.text for span in spans), entities)
+
+
+def _rows(buttons: tuple[Button, ...]) -> list[list[dict[str, str]]]:
+    rows: list[list[dict[str, str]]] = []
+    for button in buttons:
+        labels = [*(key["text"] for key in rows[-1]), button.label] if rows else []
+        if not labels or len(labels) > _ROW_BUTTONS or sum(map(len, labels)) > _ROW_LETTERS:
+            rows.append([])
+        style = {} if button.style == "plain" else {"style": button.style}
+        rows[-1].append({"text": button.label, "callback_data": button.action, **style})
+    return rows

@@ -1,0 +1,191 @@
+"""A small Telegram: chats, messages, the queue of updates, and the ways that calls fail."""
+
+import itertools
+import math
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from tests.standins.telegram import checks
+
+TOKEN = "7000000001:standin-token-that-opens-nothing-real"
+BOT = {"id": 7000000001, "is_bot": True, "first_name": "Ringi", "username": "RingiTestBot"}
+ALICE, BOB, GROUP, TOPIC = 1001, 1002, -1001234567890, 7
+NAMES = {ALICE: "Alice", BOB: "Bob"}
+
+
+class Dropped(Exception):
+    """The connection closes without an answer."""
+
+
+class Refused(Exception):
+    def __init__(self, status, description, **parameters):
+        self.status = status
+        self.answer = {"ok": False, "error_code": status, "description": description}
+        if parameters:
+            self.answer["parameters"] = parameters
+
+
+@dataclass
+class Sent:
+    """A message of the bot's. `params` holds what it was last drawn with."""
+
+    chat: int
+    topic: int | None
+    id: int
+    params: dict
+    deleted: bool = False
+
+    def wire(self):
+        shown = {key: self.params[key] for key in ("text", "entities") if key in self.params}
+        return message(self.chat, self.topic, self.id, BOT) | shown
+
+
+def user(number):
+    return {"id": number, "is_bot": False, "first_name": NAMES.get(number, "Someone")}
+
+
+def message(chat, topic, number, sender):
+    place = {"id": chat, "type": "private" if chat > 0 else "supergroup"}
+    in_topic = {"message_thread_id": topic, "is_topic_message": True} if topic else {}
+    return {"message_id": number, "date": int(time.time()), "chat": place, "from": sender, **in_topic}
+
+
+class Api:
+    def __init__(self):
+        self.token = TOKEN
+        self.sent = []
+        self.pending = []  # Updates that no offset has confirmed yet.
+        self.answers = {}  # By callback query.
+        self.stale_queries = set()
+        self.closed = set()  # Of (chat, topic); a topic of None closes the whole chat.
+        self.limited_until = {}
+        self.migrated = {}
+        self.down = False
+        self.webhook = False
+        self.calls = []
+        self.violations = []
+        self.polls = 0
+        self._cut = 0
+        self._kinds = None
+        self._update_ids = itertools.count(500)
+        self._message_ids = defaultdict(lambda: itertools.count(10))  # Ids repeat between chats.
+        self._changed = threading.Condition()
+
+    def next_message_id(self, chat):
+        return next(self._message_ids[chat])
+
+    def push(self, event):
+        with self._changed:
+            update = {"update_id": next(self._update_ids), **event}
+            assert checks.conforms(update, "Update"), update
+            if not self._kinds or event.keys() <= set(self._kinds):
+                self.pending.append(update)
+            self._changed.notify_all()
+        return update
+
+    def cut_poll(self):
+        """Returns how many polls there have been."""
+        with self._changed:
+            self._cut = self.polls
+            self._changed.notify_all()
+            return self.polls
+
+    def call(self, token, method, params):
+        faults = [*checks.departures_from_spec(method, params), *checks.broken_limits(method, params)]
+        with self._changed:
+            self.calls.append(method)
+            if self.down:
+                raise Refused(502, "Bad Gateway")
+            if token != self.token:
+                raise Refused(401, "Unauthorized")
+            if not hasattr(self, f"_{method}"):
+                faults.append("the stand-in lacks this method")
+            if faults:
+                self.violations.extend(f"{method}: {fault}" for fault in faults)
+                raise Refused(400, f"Bad Request: {faults[0]}")
+            return getattr(self, f"_{method}")(params)
+
+    def _getMe(self, _):
+        return BOT
+
+    def _deleteWebhook(self, params):
+        self.webhook = False
+        if params.get("drop_pending_updates"):
+            self.pending = []
+        return True
+
+    def _getUpdates(self, params):
+        if self.webhook:
+            raise Refused(409, "Conflict: can't use getUpdates method while webhook is active")
+        self.polls = mine = self.polls + 1
+        self._kinds = params.get("allowed_updates", self._kinds)
+        self.pending = [update for update in self.pending if update["update_id"] >= params.get("offset", 0)]
+        self._changed.notify_all()
+        self._changed.wait_for(
+            lambda: self.pending or self.polls != mine or self._cut >= mine, params.get("timeout", 0)
+        )
+        if self._cut >= mine:
+            raise Dropped
+        if self.polls != mine:
+            raise Refused(409, "Conflict: terminated by other getUpdates request")
+        return self.pending[: params.get("limit", 100)]
+
+    def _getChatMember(self, params):
+        self._reach(params["chat_id"])
+        if params["user_id"] not in NAMES:
+            raise Refused(400, "Bad Request: member not found")
+        return {"status": "member", "user": user(params["user_id"])}
+
+    def _sendMessage(self, params):
+        chat, topic = params["chat_id"], params.get("message_thread_id")
+        self._reach(chat)
+        self._throttle(chat)
+        if (chat, None) in self.closed:
+            reason = (
+                "bot can't initiate conversation with a user" if chat > 0 else "bot was kicked from the chat"
+            )
+            raise Refused(403, f"Forbidden: {reason}")
+        if topic not in (None, TOPIC):
+            raise Refused(400, "Bad Request: message thread not found")
+        if (chat, topic) in self.closed:
+            raise Refused(400, "Bad Request: TOPIC_CLOSED")
+        self.sent.append(sent := Sent(chat, topic, self.next_message_id(chat), params))
+        return sent.wire()
+
+    _sendDocument = _sendMessage
+
+    def _editMessageText(self, params):
+        self._reach(params["chat_id"])
+        self._throttle(params["chat_id"])
+        target = (params["chat_id"], params["message_id"], False)
+        sent = next((sent for sent in self.sent if (sent.chat, sent.id, sent.deleted) == target), None)
+        if sent is None:
+            raise Refused(400, "Bad Request: message to edit not found")
+        if all(sent.params.get(key) == params.get(key) for key in ("text", "entities", "reply_markup")):
+            raise Refused(400, "Bad Request: message is not modified")
+        sent.params = params
+        return sent.wire()
+
+    def _answerCallbackQuery(self, params):
+        query = params["callback_query_id"]
+        if query in self.answers or query in self.stale_queries:
+            raise Refused(
+                400, "Bad Request: query is too old and response timeout expired or query ID is invalid"
+            )
+        if not params.get("url", "https://t.me/").startswith("https://t.me/"):
+            raise Refused(400, "Bad Request: URL_INVALID")
+        self.answers[query] = params
+        return True
+
+    def _reach(self, chat):
+        if chat in self.migrated:
+            reason = "Bad Request: group chat was upgraded to a supergroup chat"
+            raise Refused(400, reason, migrate_to_chat_id=self.migrated[chat])
+        if chat < 1 and chat != GROUP:
+            raise Refused(400, "Bad Request: chat not found")
+
+    def _throttle(self, chat):
+        if (wait := math.ceil(self.limited_until.get(chat, 0) - time.monotonic())) > 0:
+            raise Refused(429, f"Too Many Requests: retry after {wait}", retry_after=wait)

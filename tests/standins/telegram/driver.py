@@ -1,0 +1,161 @@
+"""Uses the stand-in as people use Telegram."""
+
+import itertools
+import re
+import time
+
+from tests.standins.telegram import checks
+from tests.standins.telegram.api import ALICE, BOB, BOT, GROUP, TOKEN, TOPIC, Api, message, user
+from tests.standins.telegram.server import Server
+from tests.support.driver import Seen
+from tests.support.waiting import until
+
+_START_LINK = re.compile(rf"https://t\.me/{BOT['username']}\?start=([A-Za-z0-9_-]{{1,64}})")
+
+
+class Driver:
+    platform = "telegram"
+    alice = f"telegram:{ALICE}"
+    bob = f"telegram:{BOB}"
+    shared = f"telegram:{GROUP}"
+    thread = f"telegram:{GROUP}/{TOPIC}"
+
+    def __enter__(self):
+        self.api = Api()
+        self._server = Server(self.api)
+        self._query_ids = itertools.count(1)
+        self._last_event = None
+        return self
+
+    def __exit__(self, *_):
+        self._server.close()
+
+    def settings(self):
+        return {"telegram_bot_token": TOKEN, "telegram_api_url": self._server.url}
+
+    def attach(self, stack):
+        until(lambda: self.api.polls, what="a poll")  # After a restart, updates wait in the queue.
+
+    def dm(self, person):
+        return person
+
+    def messages(self, conversation):
+        place = _address(conversation)
+        there = [sent for sent in self.api.sent if (sent.chat, sent.topic) == place and not sent.deleted]
+        return [_seen(sent) for sent in there if not _is_response(sent)]
+
+    def click(self, person, seen, label, *, action=None, quiet=False):
+        event, start = self.click_event(person, seen, action or seen.buttons[label]), len(self.api.sent)
+        self.deliver(event)
+        answer = self.api.answers.get(event["callback_query"]["id"], {})
+        assert answer or event["callback_query"]["id"] in self.api.stale_queries, "the click got no answer"
+        if "url" in answer:
+            return self.follow(person, answer["url"])
+        if answer.get("show_alert"):
+            return Seen(text=answer["text"])
+        return self._response(person, start)
+
+    def fill(self, person, seen, text):
+        return self.send(person, self.dm(person), text, reply_to_message=seen.raw.wire())
+
+    def command(self, person, conversation, text):
+        start = len(self.api.sent)
+        response = self.send(person, conversation, f"/ringi {text}".strip())
+        links = [key["url"] for sent in self.api.sent[start:] for key in _keys(sent) if "url" in key]
+        return self.follow(person, links[0]) if links else response
+
+    def say(self, person, conversation, text):
+        self.send(person, conversation, text if conversation == person else f"@{BOT['username']} {text}")
+
+    def redeliver(self):
+        self.deliver(self._last_event)
+
+    def close(self, conversation):
+        self.api.closed.add(_address(conversation))
+
+    def delete(self, seen):
+        seen.raw.deleted = True
+
+    def rate_limit(self, conversation, seconds):
+        self.api.limited_until[_address(conversation)[0]] = time.monotonic() + seconds
+
+    def outage(self, down):
+        self.api.down = down
+
+    def drop_connection(self):
+        polls = self.api.cut_poll()
+        until(lambda: self.api.polls > polls, what="a new poll")
+
+    def violations(self):
+        return list(self.api.violations)
+
+    def click_event(self, person, seen, action):
+        query = {"id": str(next(self._query_ids)), "from": user(_address(person)[0]), "chat_instance": "1"}
+        return {"callback_query": query | {"message": seen.raw.wire(), "data": action}}
+
+    def send(self, person, conversation, text, **fields):
+        """Sends any message, and returns the private response. `fields` are the Bot API's."""
+        (chat, topic), start = _address(conversation), len(self.api.sent)
+        sent = message(chat, topic, self.api.next_message_id(chat), user(_address(person)[0]))
+        self.deliver({"message": sent | ({"text": text} if text else {}) | fields})
+        return self._response(person, start)
+
+    def follow(self, person, link):
+        """Opens a start link and presses Start. A closed DM is open for that long."""
+        dm = _address(person)
+        was_closed = dm in self.api.closed
+        self.api.closed.discard(dm)
+        response = self.send(person, person, f"/start {_START_LINK.fullmatch(link)[1]}")
+        if was_closed:
+            self.api.closed.add(dm)
+        return response
+
+    def deliver(self, event):
+        """Returns once the bot has confirmed the update, which it does after handling it."""
+        self._last_event = event
+        update = self.api.push(event)
+        until(lambda: update not in self.api.pending, what="the update to be confirmed")
+
+    def _response(self, person, start):
+        new = [
+            sent for sent in self.api.sent[start:] if sent.chat == _address(person)[0] and _is_response(sent)
+        ]
+        seen = _seen(new[-1]) if new else Seen()
+        seen.file = "".join(sent.params.get("document", b"").decode() for sent in new)
+        return seen
+
+
+def _address(conversation):
+    chat, _, topic = conversation.removeprefix("telegram:").partition("/")
+    return int(chat), int(topic) if topic else None
+
+
+def _is_response(sent):
+    """A DM holds both cards and private responses. Only responses say whether to notify."""
+    return sent.chat > 0 and "disable_notification" in sent.params
+
+
+def _keys(sent):
+    return [key for row in sent.params.get("reply_markup", {}).get("inline_keyboard", []) for key in row]
+
+
+def _seen(sent):
+    params = sent.params
+    text, entities = params.get("text", ""), params.get("entities", [])
+    links = checks.automatic_links(text, entities)
+    code = [checks.covered(text, entity) for entity in entities if entity["type"] == "pre"]
+    mentioned = [
+        f"telegram:{entity['user']['id']}" for entity in entities if entity["type"] == "text_mention"
+    ]
+    return Seen(
+        text=text,
+        buttons={key["text"]: key.get("callback_data") or key["url"] for key in _keys(sent)},
+        conversation=f"telegram:{sent.chat}" + (f"/{sent.topic}" if sent.topic else ""),
+        message_id=str(sent.id),
+        mentions=list(dict.fromkeys(mentioned + [found for kind, found in links if kind == "mention"])),
+        unfurls=not params.get("link_preview_options", {}).get("is_disabled"),
+        code=code,
+        notification=text[:240],
+        prompt="".join(code) if params.get("reply_markup", {}).get("force_reply") else None,
+        raw=sent,
+    )
