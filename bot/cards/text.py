@@ -4,9 +4,7 @@ import re
 import unicodedata
 
 # Letters and marks that Unicode counts as printable, and that draw as nothing.
-_BLANK = (
-    "\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef"
-)
+_BLANK = "\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef"
 _SUSPECT = re.compile(r"[^\n\t -~]")
 _IS_BLANK = re.compile(f"[{_BLANK}]")
 _EMOJI_STYLES = "\ufe0e\ufe0f"

@@ -1,0 +1,106 @@
+"""The chat process. Each platform has its own thread and lease, so one that fails stops no other."""
+
+import importlib
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+from redis import RedisError
+
+from ringi.bot.access.identity import PLATFORM_NAMES
+from ringi.bot.cards.courier import Courier
+from ringi.bot.cards.delivery import Delivery
+from ringi.bot.cards.ports import ChatAdapter, Messenger, Misconfigured, RouteClosed, TryLater
+from ringi.bot.core import Core
+from ringi.bot.store.lease import Lease
+from ringi.bot.store.outbox import Outbox
+
+_STANDBY_SECONDS = 0.5
+_LONGEST_WAIT = 120.0  # Discord resets a token that identifies 1,000 times in a day.
+_RECHECK_SETTINGS_SECONDS = 300.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Refusing:
+    """Stands in for a misconfigured platform, so that agents hear at once that no card can go."""
+
+    why: str
+
+    def locate(self, *_args: object, **_kwargs: object) -> NoReturn:
+        raise RouteClosed(self.why)
+
+    post = locate
+
+    def edit(self, *_args: object, **_kwargs: object) -> NoReturn:
+        raise TryLater(self.why)
+
+
+class ChatService:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._stopping = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._serve, args=(platform,), name=f"ringi-{platform}", daemon=True)
+            for platform in core.settings.chat_platforms
+        ]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        deadline = time.monotonic() + 10
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    def _serve(self, platform: str) -> None:
+        name = PLATFORM_NAMES[platform]
+        wait = _STANDBY_SECONDS
+        while not self._stopping.is_set():
+            started = time.monotonic()
+            lease = Lease(self._core.store, f"chat:{platform}")
+            asked_to_wait = 0.0
+            try:
+                with lease.held() as mine:
+                    if mine:
+                        self._connect(platform, lease)
+            except RedisError as error:
+                log.warning("%s waits for Redis: %s", name, error)
+                mine = False
+            except TryLater as later:
+                log.warning("%s is unreachable, and will be tried again: %s", name, later)
+                asked_to_wait = later.seconds or 0
+            except Exception:
+                log.exception("%s failed, and will be started again", name)
+            failing = mine and time.monotonic() - started < _LONGEST_WAIT
+            wait = min(wait * 2, _LONGEST_WAIT) if failing else _STANDBY_SECONDS
+            self._stopping.wait(max(wait, asked_to_wait))
+
+    def _connect(self, platform: str, lease: Lease) -> None:
+        name = PLATFORM_NAMES[platform]
+        # Each SDK takes up to a second to import, so only those in use are loaded.
+        module = importlib.import_module(f"ringi.adapters.{platform}.adapter")
+        adapter: ChatAdapter | None = None
+        try:
+            adapter = connected = getattr(module, f"{name}Adapter")(self._core)
+            connected.start()
+            log.info("%s is connected", name)
+            self._deliver(platform, connected, lambda: lease.lost.is_set() or not connected.healthy())
+        except Misconfigured as error:
+            log.error("%s is misconfigured: %s", name, error)
+            recheck_at = time.monotonic() + _RECHECK_SETTINGS_SECONDS
+            refusing = _Refusing(f"{name} is misconfigured; Ringi's log has the fix")
+            self._deliver(platform, refusing, lambda: lease.lost.is_set() or time.monotonic() > recheck_at)
+        finally:
+            if adapter:
+                adapter.stop()
+
+    def _deliver(self, platform: str, messenger: Messenger, interrupted: Callable[[], bool]) -> None:
+        courier = Courier(Outbox(self._core.store, platform), Delivery(self._core.gate, messenger))
+        courier.run(lambda: self._stopping.is_set() or interrupted())

@@ -1,0 +1,88 @@
+"""What a card's own buttons do."""
+
+from dataclasses import dataclass
+
+from ringi.bot.cards import card, details, wording
+from ringi.bot.cards.desk import Click, Desk, notice
+from ringi.bot.cards.view import Prompt, Reply
+from ringi.bot.errors import Conflict, Invalid
+from ringi.bot.requests import transitions
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import Card, Request
+
+_NOTE_CHARACTERS = 4096
+_MAX_COPIES = 8
+
+
+@dataclass(frozen=True)
+class Answers:
+    gate: Gate
+
+    def register(self, desk: Desk) -> None:
+        desk.clicks["allow"] = lambda click: self.answer(click, allow=True)
+        desk.clicks["confirm"] = lambda click: self.answer(click, allow=True, confirmed=True)
+        desk.clicks["deny"] = lambda click: self.answer(click, allow=False)
+        desk.clicks["details"] = self._details
+        desk.clicks["move"] = self._move
+        desk.clicks["note"] = self._ask_for_note
+        desk.prompts["note"] = self._deny_with_note
+
+    def answer(self, click: Click, *, allow: bool, confirmed: bool = False, note: str | None = None) -> Reply:
+        try:
+            request = self.gate.answer(click.subject, click.actor.person, allow, note, confirmed)
+        except transitions.NeedsConfirming:
+            return Reply(view=details.confirmation(self.gate.get(click.subject), self.gate.store.now()))
+        except Conflict:
+            return self.too_late(click)
+        self._adopt(click, request)
+        return notice("You allowed this." if allow else "You denied this. Nothing ran.")
+
+    def too_late(self, click: Click) -> Reply:
+        """Says what really happened, and corrects the card that invited the click."""
+        request = self.gate.get(click.subject)
+        self._adopt(click, request)
+        transaction = self.gate.store.transaction()
+        self.gate.ledger.redraw(transaction, request, self.gate.store.now())
+        transaction.commit()
+        return notice(f"{wording.headline(request)}. {wording.status(request)}")
+
+    def _adopt(self, click: Click, request: Request) -> None:
+        """A post whose reply was lost leaves a copy of the card. Once clicked, it is kept true as well."""
+        known = {posted.message_id for posted in request.cards}
+        if click.message_id is None or click.message_id in known or len(known) >= _MAX_COPIES:
+            return
+        place = click.actor.place
+        copy = Card(
+            conversation=place.conversation,
+            message_id=click.message_id,
+            private=place.private,
+            role="pointer" if request.private and not place.private else "card",
+        )
+        self.gate.updater.apply(request.id, lambda latest, now: transitions.posted(latest, copy, now, True))
+
+    def _details(self, click: Click) -> Reply:
+        request = self.gate.look(click.subject, click.actor.person)
+        return Reply(view=details.details(request, self.gate.ledger.events(request.id)))
+
+    def _move(self, click: Click) -> Reply:
+        person = click.actor.person
+        try:
+            self.gate.as_requester(
+                click.subject, person, lambda r, now: transitions.made_private(r, person, now)
+            )
+        except Conflict:
+            return self.too_late(click)
+        return notice("The card is on its way to your DM. If your DMs are closed, answer from View details.")
+
+    def _ask_for_note(self, click: Click) -> Reply:
+        request = self.gate.look(click.subject, click.actor.person)
+        if not request.state.is_open:
+            return self.too_late(click)
+        return Reply(
+            prompt=Prompt("Deny with a note", "What should the agent know?", card.action("note", request.id))
+        )
+
+    def _deny_with_note(self, click: Click, text: str) -> Reply:
+        if len(text) > _NOTE_CHARACTERS:
+            raise Invalid(f"A note holds at most {_NOTE_CHARACTERS:,} characters. The card is still open.")
+        return self.answer(click, allow=False, note=text.strip() or None)

@@ -1,0 +1,161 @@
+"""A card is a function of its request."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from ringi.bot.cards import wording
+from ringi.bot.cards.text import shorten
+from ringi.bot.cards.view import ACTION_PREFIX, SUMMARY_UNITS, Block, Button, Code, Line, Mention, Time, View
+from ringi.bot.requests.request import Request, State
+from ringi.bot.review.verdict import RISK_LABELS
+
+_PREVIEW_CHARACTERS = 700
+_PREVIEW_LINES = 12
+_LINE_UNITS = 240
+_WARNINGS_SHOWN = 4
+_PATHS = {
+    "live": "Live: it takes real effect",
+    "sandboxed": "In a sandbox",
+    "manual": "By hand: a person carries it out",
+    "plan": "Plan only: nothing is carried out",
+}
+_TONES: dict[State, Literal["waiting", "good", "bad"]] = {
+    State.PENDING: "waiting",
+    State.APPROVED: "good",
+    State.EXECUTING: "good",
+    State.VERIFIED: "good",
+    State.DENIED: "bad",
+    State.FAILED: "bad",
+    State.UNKNOWN: "bad",
+    State.UNDELIVERABLE: "bad",
+}
+
+
+def action(verb: str, *arguments: str) -> str:
+    return ACTION_PREFIX + ":".join((verb, *arguments))
+
+
+def title(request: Request) -> str:
+    return f"{wording.headline(request)}: {wording.action_name(request.proposal.action)}"
+
+
+def card(request: Request, *, private: bool, preview: bool = True) -> View:
+    """`preview` is off in conversations that show only summaries."""
+    blocks: list[Block] = []
+    if not request.state.is_open:
+        # A reviewer's reason may quote the input.
+        told = wording.status(request) if preview or request.answer else "See View details."
+        blocks.append(Line("", shorten(told, 2 * _LINE_UNITS)))
+    if preview:
+        blocks += [*subject(request, _LINE_UNITS), _preview(wording.input_text(request.proposal.action))]
+    else:
+        blocks.append(Line("", "Previews are off in this conversation. View details has the input.", "quiet"))
+    if request.state.is_open:
+        blocks += warnings(request, _WARNINGS_SHOWN, quotes=preview)
+        if preview:
+            blocks += [*why_stopped(request, _LINE_UNITS), *claims(request, _LINE_UNITS)]
+    elif preview:
+        blocks += outcome(request, _LINE_UNITS, with_note=private)
+    buttons = (*answer_buttons(request), details_button(request))
+    tone = _TONES.get(request.state, "neutral")
+    return View(title(request), (*blocks, *_footer(request)), buttons, _summary(request, preview), tone).fit()
+
+
+def pointer(request: Request) -> View:
+    """All that a shared place may learn of a private request."""
+    waiting = request.state.is_open
+    heading = "A private request is waiting" if waiting else "A private request is closed"
+    who = Mention("Only for", request.requester)
+    return View(heading, (who,), (details_button(request),), tone="waiting" if waiting else "neutral")
+
+
+def answer_buttons(request: Request) -> tuple[Button, ...]:
+    if request.state is not State.PENDING:
+        return ()
+    return (
+        Button("Allow once", action("allow", request.id), "primary"),
+        Button("Deny", action("deny", request.id), "danger"),
+    )
+
+
+def details_button(request: Request, label: str = "View details") -> Button:
+    return Button(label, action("details", request.id))
+
+
+def subject(request: Request, limit: int | None) -> Iterator[Block]:
+    proposed = request.proposal.action
+    if proposed.target:
+        yield Line("Target", wording.line(proposed.target, limit))
+    if proposed.kind == "shell" and proposed.input.get("cwd"):
+        yield Line("Folder", wording.line(str(proposed.input["cwd"]), limit))
+
+
+def warnings(request: Request, most: int | None, *, quotes: bool) -> Iterator[Block]:
+    shown = request.warnings[:most]
+    # A quote that is the whole input would only repeat the preview.
+    whole = wording.input_text(request.proposal.action).strip() if shown and quotes else ""
+    for risk in shown:
+        detail = wording.line(risk.detail, _LINE_UNITS) if quotes else "See View details."
+        yield Line(RISK_LABELS[risk.kind], detail, "warning")
+        if quotes and risk.quote and (quote := wording.block(risk.quote).strip()) != whole:
+            yield Code("", quote)
+    if more := request.warnings[len(shown) :]:
+        kinds = ", ".join(dict.fromkeys(RISK_LABELS[risk.kind].lower() for risk in more))
+        yield Line(f"{len(more)} more in View details", kinds, "warning")
+
+
+def why_stopped(request: Request, limit: int | None) -> Iterator[Block]:
+    if request.verdict and request.verdict.verdict == "ask":
+        reason = request.verdict.reason
+        if any(risk.detail == reason for risk in request.warnings[:_WARNINGS_SHOWN]):
+            reason = "A built-in check found the risk above."
+        yield Line("Why it stopped", wording.line(reason, limit))
+
+
+def claims(request: Request, limit: int | None) -> Iterator[Block]:
+    """What the agent says. Ringi has checked none of it."""
+    proposal = request.proposal
+    said = {
+        "Agent's purpose": proposal.purpose,
+        "Agent's reason for now": proposal.why_now,
+        "Agent's scope": proposal.scope,
+        "Success check": proposal.success_check,
+        "Stop condition": proposal.stop_condition,
+    }
+    for label, part in said.items():
+        if part and (text := wording.line(wording.part_text(part), limit)):
+            yield Line(label, text)
+    if proposal.execution != "live" or request.warnings:
+        yield Line("Runs", _PATHS[proposal.execution])
+
+
+def outcome(request: Request, limit: int | None, *, with_note: bool) -> Iterator[Block]:
+    if with_note and request.answer and request.answer.note:
+        yield Line("Your note", wording.line(request.answer.note, limit))
+    if result := request.result:
+        if why := result.stopped or result.error:
+            yield Line("Stopped because" if result.stopped else "Error", wording.line(why, limit))
+        if result.evidence is not None and (evidence := wording.value_text(result.evidence)):
+            yield Code("Evidence", evidence[:limit], len(evidence) - len(evidence[:limit]))
+        if result.cost is not None:
+            yield Line("Cost", f"{result.cost:g}")
+
+
+def _preview(text: str) -> Code:
+    kept = "\n".join(text[:_PREVIEW_CHARACTERS].split("\n")[:_PREVIEW_LINES])
+    return Code("", kept, len(text) - len(kept))
+
+
+def _footer(request: Request) -> Iterator[Block]:
+    yield Mention("Who can answer" if request.state.is_open else "Requester", request.requester)
+    yield Time("Asked", request.asked_at or request.created_at)
+    if request.state is State.PENDING:
+        yield Time("Expires", request.expires_at) if request.expires_at else Line("Expires", "never", "quiet")
+
+
+def _summary(request: Request, preview: bool) -> str:
+    proposed = request.proposal.action
+    about = proposed.input["command"] if proposed.kind == "shell" else proposed.target
+    if not (preview and about):
+        return title(request)
+    return shorten(f"{title(request)}: {wording.line(str(about), 100)}", SUMMARY_UNITS)

@@ -1,0 +1,78 @@
+"""Empties one platform's outbox: each chat in order, and many chats at once."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from redis import RedisError
+
+from ringi.bot.cards.delivery import Delivery
+from ringi.bot.cards.ports import TryLater
+from ringi.bot.errors import NotFound
+from ringi.bot.store.outbox import Entry, Outbox
+
+_CHATS_AT_ONCE = 32
+_POLL_SECONDS = 0.05
+_LONGEST_REST = 30.0
+_ANNOUNCE_SECONDS = 30.0
+_ATTEMPTS_BEFORE_GIVING_WAY = 3
+
+log = logging.getLogger(__name__)
+
+
+class Courier:
+    def __init__(self, outbox: Outbox, delivery: Delivery) -> None:
+        self._outbox = outbox
+        self._delivery = delivery
+
+    def run(self, should_stop: Callable[[], bool]) -> None:
+        busy: dict[str, Future[None]] = {}
+        wake = threading.Event()
+        announce_at = 0.0
+        with ThreadPoolExecutor(_CHATS_AT_ONCE, "ringi-courier") as pool:
+            while not should_stop():
+                wake.clear()
+                busy = {lane: work for lane, work in busy.items() if not work.done()}
+                try:
+                    if time.monotonic() >= announce_at:
+                        self._outbox.mark_served()
+                        announce_at = time.monotonic() + _ANNOUNCE_SECONDS
+                    lanes = self._outbox.due_lanes(2 * _CHATS_AT_ONCE)
+                except RedisError as error:
+                    log.warning("Cards wait for Redis: %s", error)
+                    wake.wait(1)
+                    continue
+                for lane in [lane for lane in lanes if lane not in busy][: _CHATS_AT_ONCE - len(busy)]:
+                    busy[lane] = pool.submit(self._serve, lane)
+                    busy[lane].add_done_callback(lambda _: wake.set())
+                wake.wait(_POLL_SECONDS)
+
+    def _serve(self, lane: str) -> None:
+        try:
+            if entry := self._outbox.take(lane):
+                self._attempt(entry)
+        except RedisError as error:
+            log.warning("Cards wait for Redis: %s", error)
+            time.sleep(1)
+
+    def _attempt(self, entry: Entry) -> None:
+        backoff = min(0.25 * 2 ** min(entry.attempt - 1, 10), _LONGEST_REST)
+        try:
+            self._delivery.deliver(entry.item, again=entry.attempt > 1)
+        except TryLater as later:
+            log.info("Delivery of %s waits: %s", entry.item, later)
+            give_way = later.seconds is None and entry.attempt >= _ATTEMPTS_BEFORE_GIVING_WAY
+            self._outbox.postpone(entry, later.seconds or backoff, give_way)
+            return
+        except NotFound:
+            log.info("Delivery of %s dropped: its request is gone", entry.item)
+        except RedisError:
+            raise
+        except Exception:
+            log.exception("Delivery of %s failed", entry.item)
+            if entry.attempt < _ATTEMPTS_BEFORE_GIVING_WAY:
+                self._outbox.postpone(entry, backoff, give_way=True)
+                return
+        self._outbox.finish(entry)

@@ -1,0 +1,144 @@
+"""Where adapters bring clicks, answers to prompts, commands and messages."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from redis import RedisError
+
+from ringi.bot.cards import card, details, wording
+from ringi.bot.cards.ports import Actor, Message
+from ringi.bot.cards.view import ACTION_PREFIX, Line, Reply, View
+from ringi.bot.errors import NotFound, Refusal
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import Request
+
+_NOTICE_UNITS = 200
+_REDELIVERY_SECONDS = 86_400
+_UNKNOWN_BUTTON = "Ringi does not know this button."
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Click:
+    actor: Actor
+    subject: str  # What follows the verb in the button's action.
+    message_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Command:
+    usage: str
+    about: str
+    run: Callable[[Actor, str], Reply]
+
+
+def notice(text: str) -> Reply:
+    return Reply(notice=wording.line(text, _NOTICE_UNITS))
+
+
+class Desk:
+    """Features add their handlers to `clicks`, `prompts`, `commands` and `listeners`."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._store = gate.store
+        self.clicks: dict[str, Callable[[Click], Reply]] = {}
+        self.prompts: dict[str, Callable[[Click, str], Reply]] = {}
+        self.commands: dict[str, Command] = {}
+        self.listeners: list[Callable[[Message], Reply | None]] = []
+
+    def click(self, actor: Actor, action: str, message_id: str | None = None) -> Reply:
+        verb, subject = _split(action)
+        if verb not in self.clicks:
+            return notice(_UNKNOWN_BUTTON)
+        return _safely(lambda: self.clicks[verb](Click(actor, subject, message_id)))
+
+    def submit(self, actor: Actor, action: str, text: str) -> Reply:
+        verb, subject = _split(action)
+        if verb not in self.prompts:
+            return notice(_UNKNOWN_BUTTON)
+        return _safely(lambda: self.prompts[verb](Click(actor, subject), text))
+
+    def command(self, actor: Actor, text: str, event_id: str | None = None) -> Reply:
+        def run() -> Reply:
+            self._gate.access.require(actor.person)
+            name, *rest = text.split(maxsplit=1) or ["help"]
+            command = self.commands.get(name.lower())
+            return command.run(actor, "".join(rest).strip()) if command else self._help()
+
+        return _safely(lambda: self._once(actor, event_id, run))
+
+    def message(self, message: Message, event_id: str | None = None) -> Reply:
+        def run() -> Reply:
+            self._gate.access.require(message.actor.person)
+            replies = [reply for listen in self.listeners if (reply := listen(message)) is not None]
+            if replies:
+                return replies[-1]
+            return self._help() if message.actor.place.private else Reply()
+
+        return _safely(lambda: self._once(message.actor, event_id, run))
+
+    def open_cards(self, person: str, offset: int, limit: int) -> list[tuple[Request, View]]:
+        """Oldest first."""
+        listed = self._gate.ledger.open_requests(person, offset, limit)
+        return [(request, card.card(request, private=True)) for request in listed]
+
+    def history(self, person: str, offset: int, limit: int) -> list[tuple[Request, View]]:
+        """Latest first."""
+        listed = self._gate.ledger.history(person, offset, limit)
+        return [(request, card.card(request, private=True)) for request in listed]
+
+    def count_open(self, person: str) -> int:
+        return self._gate.ledger.count_open(person)
+
+    def details(self, person: str, request_id: str) -> View:
+        request = self._gate.get(request_id)
+        if request.requester != person:
+            raise NotFound(f"There is no request {request_id!r}.")
+        return details.details(request, self._gate.ledger.events(request_id))
+
+    def remember(self, key: str, value: str, seconds: float) -> None:
+        """Keeps a little adapter state across restarts."""
+        self._store.redis.set(self._store.key("adapter", key), value, px=int(seconds * 1000))
+
+    def recall(self, key: str) -> str | None:
+        value: str | None = self._store.redis.get(self._store.key("adapter", key))
+        return value
+
+    def _once(self, actor: Actor, event_id: str | None, run: Callable[[], Reply]) -> Reply:
+        """Marks an event only after handling it, so that a crash repeats it and never loses it."""
+        if not event_id:
+            return run()
+        key = f"event:{actor.person}:{event_id}"
+        if self.recall(key):
+            return Reply()
+        reply = run()
+        self.remember(key, "handled", _REDELIVERY_SECONDS)
+        return reply
+
+    def _help(self) -> Reply:
+        intro = Line("", "Ringi asks you before an agent does something risky for you.")
+        lines = (Line(f"/ringi {command.usage}", command.about) for command in self.commands.values())
+        return Reply(view=View("Ringi", (intro, *lines)))
+
+
+def _split(action: str) -> tuple[str, str]:
+    verb, _, subject = action.removeprefix(ACTION_PREFIX).partition(":")
+    return verb, subject
+
+
+def _safely(handle: Callable[[], Reply]) -> Reply:
+    try:
+        return handle()
+    except NotFound:
+        return notice("This Ringi has no record of that. Nothing was done.")
+    except Refusal as refusal:
+        return notice(str(refusal))
+    except RedisError as error:
+        log.error("Redis failed while handling a click or command: %s", error)
+        return notice("Ringi could not confirm that this was saved. Please try again.")
+    except Exception:
+        log.exception("A click or command failed")
+        return notice("Something went wrong in Ringi. Check the card, then try again.")

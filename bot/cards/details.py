@@ -1,0 +1,88 @@
+"""The views that only the requester sees: a request in full, and lists of open ones."""
+
+from collections.abc import Iterator, Sequence
+
+from ringi.bot.cards import card, wording
+from ringi.bot.cards.view import Block, Button, Code, Line, Time, View
+from ringi.bot.requests.audit import Event
+from ringi.bot.requests.request import Request, State
+
+LIST_LENGTH = 10
+_EVENTS_SHOWN = 12
+_EVENT_NAMES = {
+    "stranger_refused": "Refused a click",
+    "lease_lapsed": "Lost touch with the agent",
+    "claimed": "Started",
+    "reported": "Result reported",
+    "moved_to_dm": "Moved to a DM",
+}
+
+
+def details(request: Request, events: Sequence[Event]) -> View:
+    proposal = request.proposal
+    blocks: list[Block] = [
+        Line("", wording.status(request)),
+        Line("Tool", f"{wording.line(proposal.action.tool)} ({proposal.action.kind})"),
+        *card.subject(request, None),
+        Code("Input", wording.input_text(proposal.action)),
+        *card.warnings(request, None, quotes=True),
+        *card.why_stopped(request, None),
+        *card.claims(request, None),
+        *card.outcome(request, None, with_note=True),
+        *_context(request),
+        *_history(events),
+    ]
+    if request.state is State.PENDING and request.expires_at:
+        blocks.append(Time("Expires", request.expires_at))
+    blocks.append(Line("Request", f"{request.id}, digest {request.digest[:12]}", "quiet"))
+    return View(card.title(request), tuple(blocks), tuple(_buttons(request)))
+
+
+def confirmation(request: Request, now: float) -> View:
+    age = wording.duration(now - (request.asked_at or now))
+    shown = card.card(request, private=True)
+    note = Line("Still want this?", f"This card is {age} old. Nothing has run yet.", "warning")
+    buttons = (Button("Allow once", card.action("confirm", request.id), "primary"), *shown.buttons[1:])
+    return View(shown.title, (note, *shown.blocks), buttons, tone="waiting").fit()
+
+
+def listing(heading: str, requests: Sequence[Request], total: int) -> View:
+    shown = list(enumerate(requests[:LIST_LENGTH], 1))
+    blocks: list[Block] = [Line(f"{n}. {wording.action_name(r.proposal.action)}", _gist(r)) for n, r in shown]
+    if total > len(shown):
+        blocks.append(Line("", f"… and {total - len(shown):,} more. The oldest are shown.", "quiet"))
+    buttons = tuple(card.details_button(request, f"View {number}") for number, request in shown)
+    return View(heading, tuple(blocks), buttons, tone="waiting").fit()
+
+
+def _gist(request: Request) -> str:
+    proposed = request.proposal.action
+    return wording.line(proposed.target or wording.input_text(proposed), 120)
+
+
+def _buttons(request: Request) -> Iterator[Button]:
+    yield from card.answer_buttons(request)
+    if request.state.is_open:
+        yield Button("Deny with a note", card.action("note", request.id))
+        if request.cards and not any(posted.private for posted in request.cards):
+            yield Button("Move to my DM", card.action("move", request.id))
+
+
+def _context(request: Request) -> Iterator[Block]:
+    proposal = request.proposal
+    if proposal.action.description:
+        yield Line("Tool's description", wording.line(proposal.action.description))
+    if proposal.user_messages:
+        yield Code("Your messages", wording.block("\n\n".join(proposal.user_messages)))
+    if proposal.untrusted:
+        sources = ", ".join(dict.fromkeys(read.source for read in proposal.untrusted))
+        yield Line("The agent had read", wording.line(sources))
+
+
+def _history(events: Sequence[Event]) -> Iterator[Block]:
+    if len(events) > _EVENTS_SHOWN:
+        yield Line("", f"{len(events) - _EVENTS_SHOWN} earlier events are in the audit trail.", "quiet")
+    for event in events[-_EVENTS_SHOWN:]:
+        name = _EVENT_NAMES.get(event.type, event.type.replace("_", " ").capitalize())
+        by = "" if event.actor == "ringi" else f" by {event.actor}"
+        yield Time(wording.line(name + by, 120), event.at)

@@ -1,0 +1,123 @@
+"""Puts an action and its fate into plain words."""
+
+import json
+import re
+
+from pydantic import BaseModel, JsonValue
+
+from ringi.bot.cards.text import one_line, shorten, visible
+from ringi.bot.requests.proposal import Action, Kind
+from ringi.bot.requests.request import Request, State
+from ringi.bot.review.masking import mask, mask_json
+
+_KINDS: dict[Kind, str] = {
+    "shell": "shell",
+    "file": "file",
+    "connector": "",
+    "message": "message",
+    "computer": "computer use",
+    "routine": "routine",
+    "subagent": "sub-agent",
+    "memory": "memory",
+}
+_HEADLINES = {
+    State.REVIEWING: "In review",
+    State.PENDING: "Approval needed",
+    State.PAUSED: "Paused",
+    State.APPROVED: "Allowed",
+    State.DENIED: "Denied",
+    State.EXPIRED: "Expired",
+    State.CANCELLED: "Cancelled",
+    State.UNDELIVERABLE: "Could not be delivered",
+    State.SUPERSEDED: "Revised",
+    State.EXECUTING: "Running",
+    State.VERIFIED: "Done",
+    State.ATTEMPTED: "Ran, not verified",
+    State.FAILED: "Failed",
+    State.STOPPED: "Stopped",
+    State.UNKNOWN: "Outcome unknown",
+}
+_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
+
+
+def line(text: str, limit: int | None = None) -> str:
+    """Anyone's text as one safe line."""
+    safe = one_line(mask(text))
+    return shorten(safe, limit) if limit else safe
+
+
+def block(text: str) -> str:
+    """Anyone's text as safe lines."""
+    return visible(mask(text))
+
+
+def action_name(action: Action) -> str:
+    """`send_email` and `sendEmail` both read "Send email"."""
+    if action.kind == "shell":
+        return "Run a shell command"
+    # Only letters and digits, so that a name can carry no mention, link or markup into a title.
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", mask(action.tool)))
+    name = one_line(" ".join(words)).capitalize() or "Use a tool"
+    kind = _KINDS[action.kind]
+    return shorten(f"{name} ({kind})" if kind and kind not in name.lower() else name, 80)
+
+
+def input_text(action: Action) -> str:
+    """The whole input, safe to show. A command stands alone; its folder is shown beside it."""
+    fields = dict(action.input)
+    if action.kind != "shell":
+        return value_text(fields) or "(no input)"
+    command = block(str(fields.pop("command")))
+    fields.pop("cwd", None)
+    return f"{command}\n\n{value_text(fields)}" if fields else command
+
+
+def value_text(value: JsonValue) -> str:
+    """A field a line. Long ones go last, so they cannot push a recipient out of a preview."""
+    masked = mask_json(value)
+    if not isinstance(masked, dict):
+        return visible(_plain(masked))
+    # Continuation lines are marked, so a value cannot pass for another field.
+    rows = [
+        f"{line(name)}: " + visible(_plain(item)).replace("\n", "\n  │ ") for name, item in masked.items()
+    ]
+    return "\n".join(sorted(rows, key=lambda row: len(row) if len(row) > 200 else 0))
+
+
+def part_text(part: str | BaseModel) -> str:
+    """A scope, success check or stop condition, plain or structured."""
+    if isinstance(part, str):
+        return part
+    fields = part.model_dump(mode="json", exclude_defaults=True)
+    text = [fields.pop("text")] if "text" in fields else []
+    listed = {name: ", ".join(item) if isinstance(item, list) else item for name, item in fields.items()}
+    return "; ".join(text + [f"{name.replace('_', ' ')}: {item}" for name, item in listed.items()])
+
+
+def headline(request: Request) -> str:
+    if request.state is State.DENIED and not request.answer:
+        return "Denied by the reviewer" if request.concerns_requester else "Blocked"
+    return _HEADLINES[request.state]
+
+
+def status(request: Request) -> str:
+    """What has happened, told to the requester."""
+    if request.state.is_open:
+        return "It is still waiting for your answer."
+    if request.state is State.DENIED:
+        return f"{'You denied this.' if request.answer else line(request.reason)} Nothing ran."
+    if request.state is State.APPROVED:
+        how = "You allowed this." if request.answer else f"It passed without a card. {line(request.reason)}"
+        return f"{how} It has not started yet."
+    allowed = request.answer and request.answer.allowed
+    return f"{'You allowed this. ' if allowed else ''}{line(request.reason)}"
+
+
+def duration(seconds: float) -> str:
+    unit, size = next((pair for pair in _UNITS if seconds >= pair[1]), _UNITS[-1])
+    count = int(seconds // size)
+    return f"{count} {unit}{'' if count == 1 else 's'}"
+
+
+def _plain(value: JsonValue) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

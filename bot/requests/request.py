@@ -1,0 +1,127 @@
+"""A request: one proposal, and everything that has happened to it."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from ringi.bot.access.identity import platform_of
+from ringi.bot.requests.proposal import Part, Proposal
+from ringi.bot.review.verdict import Risk, Verdict
+
+FORMAT = 1
+
+
+class State(StrEnum):
+    REVIEWING = "reviewing"
+    PENDING = "pending"
+    PAUSED = "paused"
+    APPROVED = "approved"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    UNDELIVERABLE = "undeliverable"
+    SUPERSEDED = "superseded"
+    EXECUTING = "executing"
+    VERIFIED = "verified"
+    ATTEMPTED = "attempted"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    UNKNOWN = "unknown"
+
+    @property
+    def is_open(self) -> bool:
+        """It waits for its requester."""
+        return self in (State.PENDING, State.PAUSED)
+
+    @property
+    def is_undecided(self) -> bool:
+        return self is State.REVIEWING or self.is_open
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Answer(Record):
+    by: str
+    allowed: bool
+    digest: str
+    at: float
+    note: str | None = None
+
+
+class Claim(Record):
+    id: str
+    at: float
+
+
+class Result(Part):
+    """What the executor says happened."""
+
+    ok: bool
+    evidence: JsonValue = None
+    error: str | None = None
+    stopped: str | None = Field(None, description="Why the executor stopped before the end.")
+    cost: float | None = Field(None, ge=0)
+
+
+class Card(Record):
+    """A posted message. A pointer stands in a shared place for a request that is private."""
+
+    conversation: str
+    message_id: str
+    private: bool
+    role: Literal["card", "pointer"] = "card"
+
+
+class Request(Record):
+    format: Literal[1] = 1
+    id: str
+    proposal: Proposal = Field(exclude=True)  # Stored apart, as it is large and never changes.
+    digest: str
+    agent: str
+    state: State
+    reason: str
+    created_at: float
+    updated_at: float
+    revision: int = 0
+
+    deadline: float | None = None  # When the present state lapses.
+    expires_at: float | None = None  # When the chance to answer ends.
+    asked_at: float | None = None
+    remind_at: float | None = None
+
+    verdict: Verdict | None = None
+    warnings: tuple[Risk, ...] = ()  # Known before the verdict is, so kept beside it.
+    answer: Answer | None = None
+    claim: Claim | None = None
+    result: Result | None = None
+    superseded_by: str | None = None
+
+    private: bool = False  # Its content stays out of shared places.
+    cards: tuple[Card, ...] = ()
+    cards_lost: int = 0
+    strangers: tuple[str, ...] = ()  # Those who tried to answer and may not.
+
+    event_count: int = 0
+    last_mac: str = ""
+
+    @property
+    def requester(self) -> str:
+        return self.proposal.requester
+
+    @property
+    def platform(self) -> str:
+        return platform_of(self.requester)
+
+    @property
+    def concerns_requester(self) -> bool:
+        """They were asked, or the reviewer refused on their behalf. Either way they see a card."""
+        refused = self.verdict and (self.verdict.layer, self.verdict.verdict) == ("reviewer", "deny")
+        return self.asked_at is not None or bool(refused)
+
+    @property
+    def due(self) -> float | None:
+        """When its timer next fires."""
+        return min((at for at in (self.deadline, self.remind_at) if at is not None), default=None)

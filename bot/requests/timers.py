@@ -1,0 +1,79 @@
+"""Settles whatever has fallen due: deadlines and reminders."""
+
+import logging
+from dataclasses import dataclass
+
+from redis import RedisError
+
+from ringi.bot.errors import NotFound
+from ringi.bot.requests import transitions
+from ringi.bot.requests.request import Request
+from ringi.bot.requests.states import Change, amend
+from ringi.bot.requests.updater import Updater
+from ringi.bot.store.connection import Store
+from ringi.bot.store.ledger import Ledger
+from ringi.bot.store.outbox import Outbox
+from ringi.config.settings import Settings
+
+_BATCH = 200
+_RETRY_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Timers:
+    settings: Settings
+    store: Store
+    ledger: Ledger
+    updater: Updater
+
+    def sweep(self) -> int:
+        """Handles one batch, and returns how many were due. Safe in any number of processes at once."""
+        due = self.ledger.due_ids(_BATCH)
+        if due and not self._lapse_together(due):
+            for request_id in due:
+                self._fire(request_id)
+        return len(due)
+
+    def _lapse_together(self, request_ids: list[str]) -> bool:
+        """The common case in one commit, and so one sync to disk. False if any needs more care."""
+        try:
+            requests, now = self.ledger.load_many(request_ids)
+        except RedisError:
+            raise
+        except Exception:
+            return False  # `_fire` finds and reports the one that cannot be read.
+        transaction = self.store.transaction()
+        lapses = [(r, change) for r in requests if (change := transitions.lapsed(r, now, self.settings))]
+        for request, change in lapses:
+            self.updater.stage(transaction, request, change)
+        return transaction.commit() and len(lapses) == len(request_ids)
+
+    def _fire(self, request_id: str) -> None:
+        try:
+            request = self.updater.current(request_id)
+            if request.remind_at is not None and request.remind_at <= self.store.now():
+                self._remind(request)
+        except NotFound:
+            self.ledger.reschedule(request_id, None)
+        except RedisError:
+            raise
+        except Exception:
+            # One bad record must not stop every other timer.
+            log.exception("Could not settle %s", request_id)
+            self.ledger.reschedule(request_id, self.store.now() + _RETRY_SECONDS)
+
+    def _remind(self, request: Request) -> None:
+        """One reminder, which also covers this person's cards that are about to need one."""
+        now = self.store.now()
+        together = self.settings.remind_after / 10
+        asked = request.asked_at or now
+        nearby = self.ledger.open_between(request.requester, asked, asked + together, _BATCH)
+        group = {other.id: other for other in [*nearby, request] if other.remind_at is not None}
+        transaction = self.store.transaction()
+        for other in group.values():
+            self.ledger.stage(transaction, other, [Change(amend(other, now, remind_at=None), redraw=False)])
+        item = f"remind:{','.join(group)}"
+        Outbox(self.store, request.platform).add(transaction, request.requester, item, now)
+        transaction.commit()

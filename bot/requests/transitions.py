@@ -1,0 +1,189 @@
+"""What can happen to a request, as pure functions. One that returns None has met its own repeat."""
+
+from ringi.bot.errors import Conflict, Refusal
+from ringi.bot.requests.outcome import judge
+from ringi.bot.requests.proposal import Proposal
+from ringi.bot.requests.request import Answer, Card, Claim, Request, Result, State
+from ringi.bot.requests.states import GATE, Change, amend, move, wrong_state
+from ringi.bot.review.verdict import Verdict
+from ringi.config.settings import Settings
+
+_STRANGERS_RECORDED = 200  # So that a large channel cannot grow a request without end.
+
+
+class NeedsConfirming(Refusal):
+    """The card is old, so its requester is asked once more."""
+
+
+def proposed(
+    request_id: str, proposal: Proposal, agent: str, private: bool, now: float, settings: Settings
+) -> Change:
+    limit = settings.chat_expiry if proposal.origin == "chat" else settings.background_expiry
+    life = _earliest(limit, proposal.expires_in)
+    expires_at = None if life is None else now + life
+    request = Request(
+        id=request_id,
+        proposal=proposal,
+        digest=proposal.digest,
+        agent=agent,
+        state=State.REVIEWING,
+        reason="It is being reviewed.",
+        created_at=now,
+        updated_at=now,
+        expires_at=expires_at,
+        # Room for a second attempt, should the first worker die.
+        deadline=_earliest(expires_at, now + 2 * settings.reviewer_timeout + 5),
+        private=private,
+    )
+    return Change(request, "proposed", f"agent:{agent}", {"requester": proposal.requester}, redraw=False)
+
+
+def reviewed(request: Request, verdict: Verdict, now: float, settings: Settings) -> Change | None:
+    if request.state is not State.REVIEWING:
+        return None
+    if verdict.verdict == "allow":
+        after = move(request, State.APPROVED, verdict.reason, now, deadline=now + settings.claim_window)
+    elif verdict.verdict == "deny":
+        who = "The reviewer denied it" if verdict.layer == "reviewer" else "Ringi blocked it"
+        after = move(request, State.DENIED, f"{who}: {verdict.reason}", now)
+    else:
+        in_chat = request.platform != "web"  # The inbox shows a card from the moment that it exists.
+        after = move(
+            request,
+            State.PENDING,
+            verdict.reason,
+            now,
+            asked_at=now,
+            deadline=_earliest(request.expires_at, now + settings.delivery_limit if in_chat else None),
+            remind_at=now + settings.remind_after if in_chat else None,
+        )
+    detail = verdict.model_dump(mode="json", exclude={"warnings"}, exclude_none=True)
+    after = amend(after, now, verdict=verdict.model_copy(update={"warnings": ()}), warnings=verdict.warnings)
+    return Change(after, "reviewed", GATE, detail)
+
+
+def lapsed(request: Request, now: float, settings: Settings) -> Change | None:
+    """What the clock has done to the request, if anything."""
+    if request.deadline is None or now < request.deadline:
+        return None
+    if request.state is State.EXECUTING:
+        reason = "The agent stopped reporting. It may or may not have run, and will not be run again."
+        return Change(move(request, State.UNKNOWN, reason, now), "lease_lapsed")
+    if request.state is State.APPROVED:
+        reason = "It was approved, but no agent started it in time. Nothing ran."
+        return Change(move(request, State.EXPIRED, reason, now), "expired")
+    if request.deadline == request.expires_at:
+        what = "Nobody answered" if request.asked_at else "The review did not finish"
+        return Change(move(request, State.EXPIRED, f"{what} in time. Nothing ran.", now), "expired")
+    if request.state is State.REVIEWING:
+        reason = "No worker finished the review in time."
+        overdue = Verdict(verdict="ask", layer="reviewer", reason=reason, warnings=request.warnings)
+        return reviewed(request, overdue, now, settings)
+    return undeliverable(request, "the platform did not accept it in time", now)
+
+
+def answered(
+    request: Request,
+    person: str,
+    allow: bool,
+    note: str | None,
+    confirmed: bool,
+    now: float,
+    settings: Settings,
+) -> Change:
+    if not request.state.is_open:
+        raise wrong_state(request)
+    answer = Answer(by=person, allowed=allow, digest=request.digest, at=now, note=note)
+    if not allow:
+        reason = f"The requester denied it: {note}" if note else "The requester denied it."
+        after = move(request, State.DENIED, reason, now, answer=answer)
+        return Change(after, "denied", person, {"note": note} if note else {})
+    if not confirmed and now - (request.asked_at or now) > settings.confirm_after:
+        raise NeedsConfirming("This card is old. Confirm that you still want it.")
+    deadline = now + settings.claim_window
+    after = move(request, State.APPROVED, "The requester allowed it.", now, answer=answer, deadline=deadline)
+    return Change(after, "allowed", person)
+
+
+def stranger_refused(request: Request, person: str, now: float) -> Change | None:
+    if person in request.strangers or len(request.strangers) >= _STRANGERS_RECORDED:
+        return None
+    after = amend(request, now, strangers=(*request.strangers, person))
+    return Change(after, "stranger_refused", person, redraw=False)
+
+
+def cancelled(request: Request, actor: str, why: str, now: float) -> Change | None:
+    if request.state is State.CANCELLED:
+        return None
+    return Change(
+        move(request, State.CANCELLED, f"{why} Nothing ran.", now), "cancelled", actor, {"why": why}
+    )
+
+
+def claimed(request: Request, digest: str, claim_id: str, actor: str, now: float, lease: float) -> Change:
+    if digest != request.digest:
+        raise Conflict(
+            "The digest is not this request's: what was approved is something else.", request.state
+        )
+    if request.state is State.EXECUTING and request.claim and request.claim.id == claim_id:
+        return renewed(request, claim_id, now, lease)
+    claim = Claim(id=claim_id, at=now)
+    after = move(request, State.EXECUTING, "An agent is running it.", now, claim=claim, deadline=now + lease)
+    return Change(after, "claimed", actor)
+
+
+def renewed(request: Request, claim_id: str | None, now: float, lease: float) -> Change:
+    _require_claim(request, claim_id)
+    if request.state is not State.EXECUTING:
+        raise wrong_state(request)
+    return Change(amend(request, now, deadline=now + lease), redraw=False)
+
+
+def reported(request: Request, result: Result, claim_id: str | None, actor: str, now: float) -> Change | None:
+    _require_claim(request, claim_id)
+    if request.result == result:
+        return None
+    state, reason = judge(request.proposal, result)
+    detail = result.model_dump(mode="json", exclude_none=True)
+    return Change(move(request, state, reason, now, result=result), "reported", actor, detail)
+
+
+def posted(request: Request, card: Card, now: float, redraw: bool) -> Change | None:
+    if any(
+        (old.conversation, old.message_id) == (card.conversation, card.message_id) for old in request.cards
+    ):
+        return None
+    deadline = request.expires_at if request.state is State.PENDING else request.deadline
+    after = amend(request, now, cards=(*request.cards, card), deadline=deadline)
+    return Change(after, "delivered", GATE, {"to": card.conversation}, redraw)
+
+
+def unposted(request: Request, card: Card, now: float) -> Change:
+    cards = tuple(old for old in request.cards if old != card)
+    after = amend(request, now, cards=cards, cards_lost=request.cards_lost + 1)
+    return Change(after, "card_deleted", GATE, {"from": card.conversation}, redraw=request.state.is_open)
+
+
+def undeliverable(request: Request, why: str, now: float) -> Change | None:
+    if request.state not in (State.REVIEWING, State.PENDING):
+        return None
+    reason = f"The card could not be delivered: {why}. Nothing ran."
+    return Change(move(request, State.UNDELIVERABLE, reason, now), "undeliverable", GATE, {"why": why})
+
+
+def made_private(request: Request, person: str, now: float) -> Change:
+    if not request.state.is_open:
+        raise wrong_state(request)
+    cards = tuple(old if old.private else old.model_copy(update={"role": "pointer"}) for old in request.cards)
+    return Change(amend(request, now, private=True, cards=cards), "moved_to_dm", person)
+
+
+def _require_claim(request: Request, claim_id: str | None) -> None:
+    if request.claim is None:
+        raise Conflict(f"The request is {request.state}, and nobody has claimed it.", request.state)
+    if claim_id not in (None, request.claim.id):
+        raise Conflict("Another executor holds the claim.", request.state)
+
+
+def _earliest(*times: float | None) -> float | None:
+    return min((at for at in times if at is not None), default=None)

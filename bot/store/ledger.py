@@ -1,0 +1,132 @@
+"""Requests in Redis. One commit writes a change with its audit event, timer, indexes and outbox entry."""
+
+import json
+from collections.abc import Sequence
+
+from ringi.bot.errors import Invalid, NotFound
+from ringi.bot.requests.audit import Event, next_event
+from ringi.bot.requests.proposal import Proposal
+from ringi.bot.requests.request import FORMAT, Request, State
+from ringi.bot.requests.states import Change
+from ringi.bot.store.connection import Store, seconds
+from ringi.bot.store.outbox import Outbox
+from ringi.bot.store.transaction import Transaction
+
+
+class Ledger:
+    def __init__(self, store: Store, secret: bytes) -> None:
+        self._store = store
+        self._secret = secret
+        self._timers = store.key("timers")
+        self._reviewing = store.key("reviewing")
+
+    def load(self, request_id: str) -> tuple[Request, float]:
+        """The request, and the time by Redis's clock."""
+        found, now = self.load_many([request_id])
+        if not found:
+            raise NotFound(f"There is no request {request_id[:40]!r}.")
+        return found[0], now
+
+    def load_many(self, request_ids: Sequence[str]) -> tuple[list[Request], float]:
+        with self._store.redis.pipeline(transaction=False) as pipeline:
+            for request_id in request_ids:
+                pipeline.hmget(self._key(request_id), "record", "proposal")
+            *rows, now = pipeline.time().execute()
+        return [_parse(*row) for row in rows if row[0]], seconds(now)
+
+    def events(self, request_id: str) -> list[Event]:
+        rows = self._store.redis.lrange(self._store.key("events", request_id), 0, -1)
+        return [Event.model_validate_json(row) for row in rows]
+
+    def stage(self, transaction: Transaction, before: Request | None, changes: Sequence[Change]) -> Request:
+        """Adds successive changes of one request to a transaction. Returns the request as it will be."""
+        after = changes[-1].request
+        key = self._key(after.id)
+        transaction.expect(key, "revision", str(before.revision) if before else None)
+        chain: dict[str, object] = {"event_count": after.event_count, "last_mac": after.last_mac}
+        rows = []
+        for change in changes:
+            if change.event:
+                at_event = change.request.model_copy(update=chain)
+                event = next_event(self._secret, at_event, change.event, change.actor, change.detail)
+                chain = {"event_count": event.seq + 1, "last_mac": event.mac}
+                rows.append(event.model_dump_json())
+        after = after.model_copy(update=chain | {"revision": after.revision + 1})
+        record = after.model_dump_json(exclude_none=True)
+        transaction.add("HSET", key, "revision", after.revision, "record", record)
+        if before is None:
+            transaction.add("HSET", key, "proposal", after.proposal.model_dump_json(exclude_defaults=True))
+        if rows:
+            transaction.add("RPUSH", self._store.key("events", after.id), *rows)
+            transaction.add("PUBLISH", self._store.changes_channel, f"{after.id} {after.requester}")
+        self._index(transaction, before, after)
+        if any(change.redraw for change in changes):
+            self.redraw(transaction, after, after.updated_at)
+        return after
+
+    def redraw(self, transaction: Transaction, request: Request, now: float) -> None:
+        if request.platform != "web" and request.concerns_requester:
+            chat = request.proposal.conversation or request.requester
+            Outbox(self._store, request.platform).add(transaction, chat, f"card:{request.id}", now)
+
+    def due_ids(self, limit: int) -> list[str]:
+        ids: list[str] = self._store.redis.zrangebyscore(self._timers, 0, self._store.now(), 0, limit)
+        return ids
+
+    def reschedule(self, request_id: str, at: float | None) -> None:
+        if at is None:
+            self._store.redis.zrem(self._timers, request_id)
+        else:
+            self._store.redis.zadd(self._timers, {request_id: at}, xx=True)
+
+    def reviewing_ids(self, older_than: float) -> list[str]:
+        ids: list[str] = self._store.redis.zrangebyscore(self._reviewing, 0, self._store.now() - older_than)
+        return ids
+
+    def open_requests(self, person: str, offset: int, limit: int) -> list[Request]:
+        """Oldest first."""
+        ids = self._store.redis.zrange(self._store.key("open", person), offset, offset + limit - 1)
+        return self.load_many(ids)[0]
+
+    def open_between(self, person: str, start: float, end: float, limit: int) -> list[Request]:
+        ids = self._store.redis.zrangebyscore(self._store.key("open", person), start, end, 0, limit)
+        return self.load_many(ids)[0]
+
+    def count_open(self, person: str) -> int:
+        return int(self._store.redis.zcard(self._store.key("open", person)))
+
+    def history(self, person: str, offset: int, limit: int) -> list[Request]:
+        """Decided requests, the latest decision first."""
+        ids = self._store.redis.zrevrange(self._store.key("history", person), offset, offset + limit - 1)
+        return self.load_many(ids)[0]
+
+    def _index(self, transaction: Transaction, before: Request | None, after: Request) -> None:
+        was, now = self._memberships(before) if before else {}, self._memberships(after)
+        for index in was.keys() - now.keys():
+            transaction.add("ZREM", index, after.id)
+        for index, score in now.items():
+            if index not in was or (index == self._timers and was[index] != score):
+                transaction.add("ZADD", index, score, after.id)
+
+    def _memberships(self, request: Request) -> dict[str, float]:
+        """The sorted sets that hold the request, and its score on entering each."""
+        indexes = {self._store.key("requests"): request.created_at}
+        if request.state is State.REVIEWING:
+            indexes[self._reviewing] = request.created_at
+        elif request.state.is_open:
+            indexes[self._store.key("open", request.requester)] = request.updated_at
+        else:
+            indexes[self._store.key("history", request.requester)] = request.updated_at
+        if request.due is not None:
+            indexes[self._timers] = request.due
+        return indexes
+
+    def _key(self, request_id: str) -> str:
+        return self._store.key("request", request_id)
+
+
+def _parse(record: str, proposal: str) -> Request:
+    fields = json.loads(record)
+    if fields["format"] > FORMAT:
+        raise Invalid("This request was stored by a newer Ringi. Upgrade this process.")
+    return Request.model_validate(fields | {"proposal": Proposal.model_validate_json(proposal)})

@@ -1,0 +1,23 @@
+"""Switches that belong to a person or to a conversation."""
+
+from typing import Literal
+
+from ringi.bot.store.connection import Store
+
+Switch = Literal["private_delivery", "hide_previews"]
+
+
+class Preferences:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def is_on(self, switch: Switch, subject: str) -> bool:
+        return bool(self._store.redis.sismember(self._store.key("switch", switch), _whole_chat(subject)))
+
+    def set(self, switch: Switch, subject: str, on: bool) -> None:
+        command = self._store.redis.sadd if on else self._store.redis.srem
+        command(self._store.key("switch", switch), _whole_chat(subject))
+
+
+def _whole_chat(subject: str) -> str:
+    return subject.partition("/")[0]

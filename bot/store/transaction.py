@@ -1,0 +1,62 @@
+"""Compare-and-set over any number of keys, in one round trip."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+COMMIT_SCRIPT = """
+-- ARGV[1]: {"expect": [[key, field, value], ...], "before": seconds or null}
+-- The rest: for each command, its length and then its words.
+local guards = cjson.decode(ARGV[1])
+for _, expected in ipairs(guards.expect) do
+  if (redis.call('HGET', expected[1], expected[2]) or '') ~= expected[3] then return 0 end
+end
+if guards.before ~= cjson.null then
+  local now = redis.call('TIME')
+  if now[1] + now[2] / 1e6 >= guards.before then return 0 end
+end
+local at = 2
+while at <= #ARGV do
+  local length = tonumber(ARGV[at])
+  redis.call(unpack(ARGV, at + 1, at + length))
+  at = at + length + 1
+end
+return 1
+"""
+
+
+class Transaction:
+    def __init__(self, redis: Any, script: Any) -> None:
+        self._redis = redis
+        self._script = script
+        self._expected: list[tuple[str, str, str]] = []
+        self._before: float | None = None
+        self._words: list[str | float] = []
+        self._companions: list[Callable[[Any], object]] = []
+
+    def expect(self, key: str, field: str, value: str | None) -> None:
+        """Commit only if this hash field still has this value, or is still absent."""
+        self._expected.append((key, field, value or ""))
+
+    def before(self, deadline: float) -> None:
+        """Commit only if Redis's clock has not reached the deadline."""
+        self._before = min(deadline, self._before or deadline)
+
+    def add(self, *command: str | float) -> None:
+        self._words += (len(command), *command)
+
+    def alongside(self, write: Callable[[Any], object]) -> None:
+        """Adds writes to the same MULTI. They happen even when a guard fails, so they must be harmless."""
+        self._companions.append(write)
+
+    def commit(self) -> bool:
+        """False when a guard failed and nothing was written."""
+        arguments = [json.dumps({"expect": self._expected, "before": self._before}), *self._words]
+        if not self._companions:
+            return bool(self._script(args=arguments))
+        with self._redis.pipeline() as pipeline:
+            pipeline.multi()
+            pipeline.eval(COMMIT_SCRIPT, 0, *arguments)
+            for write in self._companions:
+                write(pipeline)
+            return bool(pipeline.execute()[0])

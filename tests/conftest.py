@@ -1,0 +1,71 @@
+import subprocess
+import tempfile
+from pathlib import Path
+
+import platformdirs
+import pytest
+import redis
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from ringi.bot.store.embedded import find_server
+from ringi.wiring import build_core
+from tests.support.stack import Stack, make_settings
+from tests.support.waiting import free_port, until
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def redis_url():
+    """A real Redis. Tests share it, each under its own key prefix."""
+    port = free_port()
+    server = find_server(platformdirs.user_cache_path("ringi"))
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", folder]
+        process = subprocess.Popen([server, *options, "--logfile", Path(folder) / "log"])
+        url = f"redis://127.0.0.1:{port}"
+        until(lambda: _answers(url), what="Redis")
+        yield url
+        process.kill()
+        process.wait()
+
+
+def _answers(url):
+    try:
+        return redis.from_url(url).ping()
+    except redis.ConnectionError:
+        return False
+
+
+@pytest.fixture
+def make_core(redis_url, tmp_path):
+    """Builds a core, with nothing running behind it, from fields of `Settings`."""
+    return lambda **overrides: build_core(make_settings(redis_url, tmp_path / "home", **overrides))
+
+
+@pytest.fixture
+def core(make_core):
+    return make_core()
+
+
+@pytest.fixture
+def make_stack(redis_url, tmp_path):
+    """Starts a stack from fields of `Settings`, and stops it after the test."""
+    stacks = []
+
+    def start(parts=("worker", "web", "chat"), **overrides):
+        stacks.append(Stack(make_settings(redis_url, tmp_path / "home", **overrides), parts))
+        return stacks[-1].start()
+
+    yield start
+    for stack in stacks:
+        stack.stop()
+
+
+@pytest.fixture
+def stack(make_stack):
+    return make_stack()

@@ -1,0 +1,67 @@
+"""One worker process: review threads, the timer sweep and the reconciler."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from redis import RedisError
+
+from ringi.bot.core import Core
+from ringi.bot.store.jobs import JobQueue
+from ringi.workers.jobs import current_core
+from ringi.workers.threaded import ThreadWorker
+
+_SWEEP_SECONDS = 0.1
+_RECONCILE_SECONDS = 1.0
+_GRACE_SECONDS = 10.0
+
+log = logging.getLogger(__name__)
+
+
+class WorkerPool:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._stopping = threading.Event()
+        self._threads: list[threading.Thread] = []
+
+    def start(self) -> None:
+        gate, settings = self._core.gate, self._core.settings
+        self._repeat("sweep", self._sweep, _SWEEP_SECONDS)
+        self._repeat("reconciler", lambda: gate.requeue_lost_reviews(_RECONCILE_SECONDS), _RECONCILE_SECONDS)
+        # With no model, one thread still settles what was queued when there was one.
+        for _ in range(settings.review_threads if settings.reviewer_model else 1):
+            self._repeat("review", lambda: self._work(gate.reviews), _RECONCILE_SECONDS)
+
+    def stop(self, grace: float = _GRACE_SECONDS) -> None:
+        """Lets jobs in hand finish. The reconciler recovers any that outlast the grace."""
+        self._stopping.set()
+        deadline = time.monotonic() + grace
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    def _sweep(self) -> None:
+        while self._core.timers.sweep() and not self._stopping.is_set():
+            pass
+
+    def _work(self, queue: JobQueue) -> None:
+        current_core.set(self._core)
+        ThreadWorker(queue.rq, self._stopping).work()
+
+    def _repeat(self, name: str, task: Callable[[], None], rest: float) -> None:
+        def loop() -> None:
+            while not self._stopping.is_set():
+                try:
+                    task()
+                except RedisError as error:
+                    if not self._stopping.is_set():
+                        log.warning("The %s waits for Redis: %s", name, error)
+                    self._stopping.wait(1)
+                except Exception:
+                    log.exception("The %s failed and will start again", name)
+                    self._stopping.wait(1)
+                self._stopping.wait(rest)
+
+        thread = threading.Thread(target=loop, name=f"ringi-{name}", daemon=True)
+        thread.start()
+        self._threads.append(thread)
