@@ -5,10 +5,11 @@ import shutil
 import sys
 from pathlib import Path
 
+from ringi.bot.errors import Refusal
 from ringi.bot.store.locks import locked
 
 
-class RedisUnavailable(Exception):
+class RedisUnavailable(Refusal):
     """One line that names the cause and the fix."""
 
 

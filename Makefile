@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(shell command -v uv 2>/dev/null)
+PIP := $(if $(UV),"$(UV)" pip install --python $(BIN)/python,$(BIN)/python -m pip --disable-pip-version-check install)
+
+.PHONY: install demo test lint constraints
+
+install: .venv/installed
+
+demo: .venv/installed
+	@$(BIN)/ringi demo
+
+test: .venv/installed-dev
+	@$(BIN)/python -m tests.running.prepare
+	$(BIN)/pytest -n 4
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins the newest versions that pyproject.toml admits, for every platform. Needs uv.
+constraints:
+	uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate --output-file constraints.txt
+
+.venv/created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Ringi needs Python 3.11 or newer. Name one: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1; }
+	@test -x $(BIN)/python || $(if $(UV),"$(UV)" venv --quiet --python $(PYTHON),$(PYTHON) -m venv) .venv
+	@touch $@
+
+.venv/installed: .venv/created pyproject.toml constraints.txt
+	@echo "Installing Ringi into .venv …"
+	@$(if $(UV),,test -x $(BIN)/pip || $(BIN)/python -m ensurepip --default-pip >/dev/null)
+	@$(PIP) --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	@echo "Installing the test tools …"
+	@$(PIP) --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,67 @@
+"""From settings to a working core. Commands import this when they run."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import redis
+from pydantic import SecretStr
+
+from ringi.bot.access.identity import parse_person
+from ringi.bot.core import Core
+from ringi.bot.store.embedded import EmbeddedRedis
+from ringi.cli.failure import Failure
+from ringi.config.keys import with_keys
+from ringi.config.load import load_settings
+from ringi.config.settings import Settings
+from ringi.config.sources import ADDRESS_FILE, read_note
+from ringi.logs import MaskingFormatter, set_up_logs
+from ringi.wiring import build_core
+
+
+def local_settings() -> Settings:
+    """For one machine, where missing keys are generated."""
+    return with_keys(load_settings(parse_person))
+
+
+def shared_settings(command: str) -> Settings:
+    """For a process that shares only Redis and the environment with the others."""
+    settings = load_settings(parse_person)
+    needed = {"REDIS_URL": settings.redis_url, "RINGI_SECRET_KEY": settings.secret_key}
+    if missing := [name for name, value in needed.items() if not value]:
+        raise Failure(
+            f"`ringi {command}` needs {' and '.join(missing)}, set alike for every process. "
+            "On one machine, `ringi serve` needs neither."
+        )
+    return with_keys(settings)
+
+
+@contextmanager
+def open_core(settings: Settings, redis_program: Path | None = None) -> Iterator[Core]:
+    """A core on REDIS_URL; else on the data folder's Redis, which is started if it is not running."""
+    set_up_logs(settings)
+    try:
+        with ExitStack() as stack:
+            if not settings.redis_url:
+                url = stack.enter_context(EmbeddedRedis(settings.home, redis_program).running())
+                settings = settings.model_copy(update={"redis_url": SecretStr(url)})
+            core = build_core(settings)
+            core.store.redis.ping()
+            yield core
+    except redis.RedisError as error:
+        cause = MaskingFormatter(settings).hide(str(error)).rstrip(".")
+        raise Failure(f"cannot use Redis ({cause}). Check REDIS_URL, and that Redis is running.") from None
+
+
+@contextmanager
+def admin_core() -> Iterator[Core]:
+    """The core for an administrative command, whether or not the gate is running."""
+    settings = load_settings(parse_person)
+    served_at = read_note(settings.home, ADDRESS_FILE)
+    if served_at and not settings.model_fields_set & {"host", "port", "public_url"}:
+        # Links must lead to where `ringi serve` listens, even from a shell without its PORT.
+        address = urlsplit(served_at)
+        settings = settings.model_copy(update={"host": address.hostname, "port": address.port})
+    with open_core(with_keys(settings)) as core:
+        yield core

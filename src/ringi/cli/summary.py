@@ -1,0 +1,31 @@
+"""What a starting process says about itself."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from ringi.bot.access.identity import PLATFORM_NAMES, platform_of
+from ringi.config.settings import Settings
+
+
+def platforms(settings: Settings) -> str:
+    if not settings.chat_platforms:
+        return "none (set SLACK_BOT_TOKEN, DISCORD_TOKEN or TELEGRAM_BOT_TOKEN)"
+    owned = {platform_of(owner) for owner in settings.owners}
+    return ", ".join(
+        PLATFORM_NAMES[name] + ("" if name in owned else f" (add {name}:YOUR_ID to RINGI_OWNERS)")
+        for name in settings.chat_platforms
+    )
+
+
+def reviewer(settings: Settings) -> str:
+    return settings.reviewer_model or "built-in checks only (set RINGI_REVIEWER_MODEL to add a model)"
+
+
+def own_command() -> str:
+    """How to type `ringi` here: after `make install` it is not on PATH."""
+    if shutil.which("ringi"):
+        return "ringi"
+    script = Path(sys.executable).with_name("ringi")
+    return shlex.quote(str(script.relative_to(Path.cwd()) if Path.cwd() in script.parent.parents else script))
