@@ -1,0 +1,129 @@
+"""Carries clicks, modal answers, `/ringi` and messages from any discord.py client to the desk."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, cast
+from weakref import WeakValueDictionary
+
+import discord
+
+from ringi.adapters.discord import errors
+from ringi.adapters.discord.replies import OPEN_PROMPT, Replies
+from ringi.adapters.discord.widgets import modal_answer
+from ringi.bot.cards.desk import Desk
+from ringi.bot.cards.ports import Actor, Message, Place
+from ringi.bot.cards.view import ACTION_PREFIX, Reply
+
+log = logging.getLogger(__name__)
+
+_COMMAND: Any = {
+    "name": "ringi",
+    "type": 1,
+    "description": "Your approval requests",
+    "contexts": [0, 1],  # Servers, and DMs with the bot.
+    "integration_types": [0],
+    "options": [{"type": 3, "name": "text", "description": "What to do; try help", "required": False}],
+}
+# A command that was pasted, or typed past the command picker, arrives as an ordinary message.
+_TYPED_COMMAND = re.compile(r"/ringi(?:\s+(?:text:)?|$)(.*)", re.IGNORECASE | re.DOTALL)
+
+
+class Listener:
+    """Give it the client's `on_interaction` and `on_message` events. It ignores what is not Ringi's."""
+
+    def __init__(self, client: discord.Client, desk: Desk) -> None:
+        self._client = client
+        self._desk = desk
+        self._replies = Replies(desk)
+        self._in_hand: set[asyncio.Future[None]] = set()
+        self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+    async def register_command(self) -> None:
+        """Adds or updates `/ringi`, and leaves the application's other commands alone."""
+        assert self._client.application_id is not None, "log in first"
+        await self._client.http.upsert_global_command(self._client.application_id, _COMMAND)
+
+    async def drain(self) -> None:
+        """Returns once every event in hand has been answered."""
+        while self._in_hand:
+            await asyncio.wait(self._in_hand)
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        # A DM between two people is a DMChannel too, but not a private place.
+        private = (
+            isinstance(interaction.channel, discord.DMChannel) and not interaction.context.private_channel
+        )
+        actor = _actor(interaction.user, interaction.channel_id, private)
+        if ask := self._desk_call(interaction, actor):
+            with self._handling():
+                await self._replies.respond(interaction, actor, ask)
+
+    async def on_message(self, message: discord.Message) -> None:
+        me = self._client.user
+        private = isinstance(message.channel, discord.DMChannel)
+        if me is None or message.author.bot or message.webhook_id or message.is_system():
+            return
+        if not private and all(user.id != me.id for user in message.mentions):
+            return
+        said = _said(message, _actor(message.author, message.channel.id, private), me.id)
+        if not said.text:
+            return
+        event_id = f"discord:{message.id}"
+        with self._handling():
+            # One person's messages reach the desk in the order they were sent.
+            async with self._turns.setdefault(message.author.id, asyncio.Lock()):
+                if not said.forwarded and (command := _TYPED_COMMAND.match(said.text)):
+                    reply = await asyncio.to_thread(self._desk.command, said.actor, command[1], event_id)
+                else:
+                    reply = await asyncio.to_thread(self._desk.message, said, event_id)
+            # Only an interaction can have an ephemeral answer.
+            await self._replies.send_dm(message.author, said.actor, reply)
+
+    def _desk_call(self, interaction: discord.Interaction, actor: Actor) -> Callable[[], Reply] | None:
+        data = cast(dict[str, Any], interaction.data or {})
+        if interaction.type is discord.InteractionType.application_command:
+            if data.get("name") != _COMMAND["name"]:
+                return None
+            text = " ".join(str(option["value"]) for option in data.get("options", ()))
+            return partial(self._desk.command, actor, text, f"discord:{interaction.id}")
+        action = data.get("custom_id", "")
+        if not action.startswith(ACTION_PREFIX):
+            return None
+        if interaction.type is discord.InteractionType.modal_submit:
+            return partial(self._desk.submit, actor, action, modal_answer(data))
+        if action.startswith(OPEN_PROMPT):
+            return partial(self._replies.held_prompt, actor, action)
+        clicked = interaction.message
+        message_id = str(clicked.id) if clicked and not clicked.flags.ephemeral else None
+        return partial(self._desk.click, actor, action, message_id)
+
+    @contextmanager
+    def _handling(self) -> Iterator[None]:
+        done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._in_hand.add(done)
+        try:
+            yield
+        except errors.FAILURES as error:
+            # The desk has the answer either way, and the card will show it.
+            log.warning("A private response was not delivered: %s", errors.translate(error))
+        finally:
+            self._in_hand.discard(done)
+            done.set_result(None)
+
+
+def _actor(user: discord.abc.Snowflake, channel_id: int | None, private: bool) -> Actor:
+    return Actor(f"discord:{user.id}", Place(f"discord:{channel_id}", private))
+
+
+def _said(message: discord.Message, actor: Actor, bot_id: int) -> Message:
+    if message.message_snapshots:
+        text = "\n".join(snapshot.content for snapshot in message.message_snapshots)
+        return Message(actor, str(message.id), text, forwarded=True)
+    replied_to = message.reference.resolved if message.reference else None
+    quoted = replied_to.content if isinstance(replied_to, discord.Message) else ""
+    text = re.sub(f"<@!?{bot_id}> ?", "", message.content).strip()
+    return Message(actor, str(message.id), text, quoted=quoted)

@@ -1,0 +1,101 @@
+"""Posts and edits messages through any discord.py client."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import discord
+
+from ringi.adapters.discord import errors
+from ringi.adapters.discord.render import Drawing, draw
+from ringi.adapters.discord.widgets import message_fields
+from ringi.bot.access.identity import local_id
+from ringi.bot.cards.ports import MessageGone, Place, Posted, RouteClosed, TryLater
+from ringi.bot.cards.view import View
+
+T = TypeVar("T")
+
+
+class DiscordMessenger:
+    """Its methods block, so call them from any thread but the one that runs the client."""
+
+    def __init__(self, client: discord.Client, timeout: float = 10) -> None:
+        self._client = client
+        self._timeout = timeout
+
+    def locate(self, person: str, conversation: str | None) -> Place:
+        return self._call(self._locate(int(local_id(person)), conversation))
+
+    def post(self, place: Place, view: View, key: str, again: bool) -> Posted:
+        return Posted(place, str(self._call(self._post(place, draw(view), key, again)).id))
+
+    def edit(self, posted: Posted, view: View) -> None:
+        self._call(self._edit(posted, draw(view)))
+
+    def _call(self, work: Coroutine[Any, Any, T]) -> T:
+        loop = self._client.loop
+        if not isinstance(loop, asyncio.AbstractEventLoop) or not loop.is_running():
+            work.close()
+            raise TryLater("Discord is not connected")
+        try:
+            return asyncio.run_coroutine_threadsafe(self._in_time(work), loop).result(self._timeout + 1)
+        except (*errors.FAILURES, CancelledError, RuntimeError) as error:  # The last two: it is closing.
+            raise errors.translate(error) from None
+
+    async def _in_time(self, work: Coroutine[Any, Any, T]) -> T:
+        """Cancels late work, because an old edit must not land on top of a newer one."""
+        try:
+            return await asyncio.wait_for(work, self._timeout)
+        except TimeoutError:
+            # Cancelled while waiting out a global rate limit, discord.py would block every call for good.
+            self._client.http._global_over.set()
+            raise
+
+    async def _locate(self, user: int, conversation: str | None) -> Place:
+        if conversation is None:
+            return Place(f"discord:{(await self._client.create_dm(discord.Object(user))).id}", True)
+        channel_id = int(local_id(conversation))
+        channel = self._client.get_channel(channel_id)
+        if channel is None or (isinstance(channel, discord.DMChannel) and channel.recipient is None):
+            channel = await self._client.fetch_channel(channel_id)
+        if isinstance(channel, discord.DMChannel):
+            if channel.recipient is None or channel.recipient.id != user:
+                raise RouteClosed(f"{conversation} is someone else's DM")
+            return Place(conversation, True)
+        if not isinstance(channel, discord.abc.Messageable):
+            raise RouteClosed(f"{conversation} holds no messages; name a channel, a thread or a forum post")
+        return Place(conversation, False)
+
+    def _channel(self, place: Place) -> discord.PartialMessageable:
+        return self._client.get_partial_messageable(int(local_id(place.conversation)))
+
+    async def _post(self, place: Place, drawing: Drawing, key: str, again: bool) -> discord.Message:
+        channel = self._channel(place)
+        if again and drawing.buttons and (earlier := await self._find(channel, drawing)):
+            return earlier
+        return await channel.send(nonce=key, **message_fields(drawing))
+
+    async def _find(self, channel: discord.PartialMessageable, drawing: Drawing) -> discord.Message | None:
+        """Discord honours a nonce for a few minutes only. After that, a card is known by what it shows."""
+        wanted = (drawing.content, [button.action for button in drawing.buttons])
+        with suppress(discord.Forbidden):
+            async for message in channel.history(limit=50):
+                rows = [row for row in message.components if isinstance(row, discord.ActionRow)]
+                actions = [button.custom_id for row in rows for button in row.children]
+                if message.author == self._client.user and (message.content, actions) == wanted:
+                    return message
+        return None
+
+    async def _edit(self, posted: Posted, drawing: Drawing) -> None:
+        message = self._channel(posted.place).get_partial_message(int(posted.message_id))
+        try:
+            await message.edit(**message_fields(drawing))
+        except discord.HTTPException as error:
+            if error.code in (errors.UNKNOWN_MESSAGE, errors.UNKNOWN_CHANNEL):
+                raise MessageGone("the Discord message was deleted") from None
+            if error.code != errors.ARCHIVED_THREAD:
+                raise
+            await self._client.http.edit_channel(message.channel.id, archived=False)
+            await message.edit(**message_fields(drawing))

@@ -1,0 +1,118 @@
+"""Draws a view as Discord markdown. Pure: no client, no network."""
+
+import re
+from dataclasses import dataclass, replace
+
+from ringi.bot.access.identity import local_id, platform_of
+from ringi.bot.cards.text import shorten, units
+from ringi.bot.cards.view import SUMMARY_UNITS, Block, Button, Code, Line, Mention, Paragraph, Time, View
+
+_CONTENT_UNITS = 2000
+_EMBED_UNITS = 4096
+_ALL_EMBEDS_UNITS = 6000
+_MOST_BLOCKS = 120
+_COLOURS = {"neutral": 0x80848E, "waiting": 0xF0B232, "good": 0x23A55A, "bad": 0xDA373C}
+
+# Only what could start markup is escaped, because a phone's notification may show the backslashes.
+_MARKUP = re.compile(
+    r"""[\\*_~`|<\[@]
+    | :(?=//|[\w+-]{1,64}:)                         # A link, or an emoji's name.
+    | (?:(?<=\.gg)|(?<=\.com)|(?<=\.gift)|(?<=\.new))/  # Invitations unfurl with no scheme.
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_LINE_START = re.compile(r"^([ \t]*)([#>+-])|^([ \t]*\d+)(\.)(?=\s)", re.MULTILINE)
+# Nothing can be escaped inside a fence. A zero-width space keeps backticks from closing it, and keeps
+# blank edges from being trimmed. A view's own zero-width spaces are spelled out, so this is unambiguous.
+_FENCE_HAZARD = re.compile(r"(?<=`)(?=`)|\A(?=\n|\Z)|(?<=\n)\Z")
+
+
+@dataclass(frozen=True)
+class Drawing:
+    content: str
+    embeds: tuple[str, ...] = ()
+    colour: int = _COLOURS["neutral"]
+    buttons: tuple[Button, ...] = ()
+    notifies: tuple[int, ...] = ()
+    whole: bool = True  # False when text was left out, which the drawing then says.
+
+
+def escape(text: str) -> str:
+    """Markdown that shows exactly `text`. At most twice as long."""
+    escaped = _MARKUP.sub(r"\\\g<0>", text)
+    return _LINE_START.sub(r"\1\3\\\2\4", escaped)
+
+
+def draw(view: View, *, notify: bool = True) -> Drawing:
+    """Always within Discord's limits. Without `notify` there is no notification line and no ping."""
+    budget = _ALL_EMBEDS_UNITS
+    while True:
+        shown = view.fit(budget, _MOST_BLOCKS)
+        embeds = _pack(shown)
+        sizes = [units(embed) for embed in embeds]
+        if sum(sizes) <= _ALL_EMBEDS_UNITS and max(sizes, default=0) <= _EMBED_UNITS:
+            break
+        budget = budget * 9 // 10
+
+    mentions = [block for block in shown.blocks if isinstance(block, Mention) and notify]
+    people = tuple(dict.fromkeys(filter(None, map(_user_id, mentions))))
+    drawing = Drawing("", embeds, _COLOURS[view.tone], view.buttons, people, whole=shown is view)
+    if not view.title and sum(sizes) <= _CONTENT_UNITS:
+        # Prose reads as an ordinary message. Discord refuses an empty one.
+        return replace(drawing, content="".join(embeds).strip() or "\u200b", embeds=())
+    if not notify:
+        return drawing
+    # Mentions inside an embed notify nobody, and a notification shows the content.
+    summary = escape(shorten(view.summary or view.title, SUMMARY_UNITS))
+    return replace(drawing, content=" ".join([*(f"<@{person}>" for person in people), summary]).strip())
+
+
+def _pack(view: View) -> tuple[str, ...]:
+    pieces = [f"### {escape(view.title)}"] if view.title else []
+    pieces += [piece for block in view.blocks for piece in _pieces(block) if piece.strip()]
+    embeds: list[str] = []
+    for piece in pieces:
+        if embeds and units(embeds[-1]) + 1 + units(piece) <= _EMBED_UNITS:
+            embeds[-1] += f"\n{piece}"
+        else:
+            embeds.append(piece)
+    return tuple(embeds)
+
+
+def _pieces(block: Block) -> list[str]:
+    """A block too long for one embed carries on in the next."""
+    drawn = _markdown(block)
+    if units(drawn) <= _EMBED_UNITS or isinstance(block, Mention | Time) or len(block.text) < 2:
+        return [drawn]
+    middle = len(block.text) // 2
+    head, tail = block.text[:middle], block.text[middle:]
+    match block:
+        case Code():
+            return _pieces(Code(block.label, head)) + _pieces(Code("", tail, block.hidden))
+        case Line():
+            return _pieces(replace(block, text=head)) + _pieces(replace(block, label="", text=tail))
+        case Paragraph():
+            return _pieces(Paragraph(head)) + _pieces(Paragraph(tail))
+
+
+def _markdown(block: Block) -> str:
+    if isinstance(block, Paragraph):
+        return escape(block.text)
+    label = f"**{escape(block.label.strip())}:** " if block.label.strip() else ""
+    match block:
+        case Code():
+            fenced = "```\n" + _FENCE_HAZARD.sub("\u200b", block.text) + "\n```"
+            footnote = block.footnote and f"-# {block.footnote}"
+            return "\n".join(filter(None, [label.rstrip(), fenced, footnote]))
+        case Mention():
+            user = _user_id(block)
+            return label + (f"<@{user}>" if user else escape(block.person))
+        case Time():
+            return f"{label}<t:{int(block.at)}:f> (<t:{int(block.at)}:R>)"
+        case Line():
+            line = label + escape(block.text)
+            return line.strip() and {"plain": "", "warning": "⚠️ ", "quiet": "-# "}[block.style] + line
+
+
+def _user_id(mention: Mention) -> int | None:
+    return int(local_id(mention.person)) if platform_of(mention.person) == "discord" else None

@@ -1,0 +1,54 @@
+"""Turns drawings and prompts into discord.py's objects. Call these on the client's event loop.
+
+Each view and modal is stopped before it is sent, so discord.py keeps no state for it: its clicks and
+answers arrive as plain interactions, before and after a restart.
+"""
+
+from typing import Any
+
+import discord
+
+from ringi.adapters.discord.render import Drawing
+from ringi.bot.cards.view import Prompt
+
+_INPUT_UNITS = 4000
+_STYLES = {
+    "plain": discord.ButtonStyle.secondary,
+    "primary": discord.ButtonStyle.success,
+    "danger": discord.ButtonStyle.danger,
+}
+
+
+def message_fields(drawing: Drawing) -> dict[str, Any]:
+    """Arguments for any send or edit. All are always given, so an edit leaves nothing stale."""
+    buttons = discord.ui.View(timeout=None)
+    for button in drawing.buttons:
+        style = _STYLES[button.style]
+        buttons.add_item(discord.ui.Button(label=button.label, custom_id=button.action, style=style))
+    buttons.stop()
+    people = [discord.Object(person) for person in drawing.notifies]
+    return {
+        "content": drawing.content,
+        "embeds": [discord.Embed(description=text, colour=drawing.colour) for text in drawing.embeds],
+        "view": buttons,
+        "allowed_mentions": discord.AllowedMentions(
+            everyone=False, roles=False, users=people, replied_user=False
+        ),
+    }
+
+
+def modal(prompt: Prompt) -> discord.ui.Modal:
+    form = discord.ui.Modal(title=prompt.title, custom_id=prompt.action)
+    field: discord.ui.TextInput[discord.ui.Modal] = discord.ui.TextInput(
+        custom_id="text",
+        style=discord.TextStyle.paragraph,
+        default=prompt.value or None,
+        max_length=_INPUT_UNITS,
+    )
+    form.add_item(discord.ui.Label(text=prompt.label, component=field))
+    form.stop()
+    return form
+
+
+def modal_answer(data: dict[str, Any]) -> str:
+    return str(data["components"][0]["component"]["value"])

@@ -1,0 +1,77 @@
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from ringi.adapters.discord.adapter import DiscordAdapter
+from ringi.bot.cards.view import Button, Code, Mention, Reply, View
+from ringi.config.settings import Settings
+from tests.standins.discord.driver import Driver
+
+CARD = View(
+    "Send an email",
+    (Code("Body", "Hello"), Mention("Only", Driver.alice)),
+    (Button("Allow once", "ringi:allow:1", "primary"), Button("Deny", "ringi:deny:1", "danger")),
+    summary="May I send an email?",
+)
+
+
+class ScriptedDesk:
+    """Records what the adapter passes on, and gives whatever reply the test has set."""
+
+    def __init__(self):
+        self.calls, self.reply, self._kept = [], Reply(notice="Done."), {}
+        self.free = threading.Event()
+        self.free.set()
+
+    def _answer(self, *call):
+        self.calls.append(call)
+        self.free.wait(20)
+        return self.reply
+
+    click = submit = command = message = _answer
+
+    def remember(self, key, value, seconds):
+        self._kept[key] = value
+
+    def recall(self, key):
+        return self._kept.get(key)
+
+
+@pytest.fixture
+def chat():
+    with Driver() as driver:
+        yield driver
+        assert driver.violations() == []
+
+
+@pytest.fixture
+def desk():
+    return ScriptedDesk()
+
+
+@pytest.fixture
+def connect(chat, desk):
+    adapters = []
+
+    def start(**changes):
+        settings = Settings(**chat.settings() | changes)
+        adapters.append(DiscordAdapter(SimpleNamespace(settings=settings, desk=desk)))
+        adapters[-1].start()
+        return adapters[-1]
+
+    yield start
+    desk.free.set()
+    for adapter in adapters:
+        adapter.stop()
+
+
+@pytest.fixture
+def adapter(connect):
+    return connect()
+
+
+@pytest.fixture
+def card(adapter, chat):
+    adapter.post(adapter.locate(chat.alice, chat.shared), CARD, "key", False)
+    return chat.messages(chat.shared)[0]

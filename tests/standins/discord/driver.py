@@ -1,0 +1,158 @@
+"""Uses the Discord stand-in as people would."""
+
+import time
+
+from ringi.bot.access.identity import local_id
+from tests.standins.discord import markup, world
+from tests.standins.discord.server import Discord
+from tests.support.driver import Seen
+from tests.support.waiting import until
+
+_COMMAND, _CLICK, _SUBMIT = 2, 3, 5
+
+
+def see(message):
+    content = message.get("content") or ""
+    embeds = [embed["description"] for embed in message.get("embeds") or []]
+    parts = [markup.read(text) for text in [content, *embeds] if text]
+    buttons = [button for row in message.get("components") or [] for button in row["components"]]
+    return Seen(
+        text="\n".join(part.text for part in parts),
+        buttons={button["label"]: button["custom_id"] for button in buttons},
+        conversation=f"discord:{message['channel_id']}",
+        message_id=message["id"],
+        mentions=markup.notified(message),
+        unfurls=bool(markup.LINK.search(markup.outside_code(content))),
+        code=[code for part in parts for code in part.code],
+        notification=markup.read(content).text,
+        file=message.get("file", ""),
+        raw=message,
+    )
+
+
+class Driver:
+    platform = "discord"
+    alice, bob = f"discord:{world.ALICE}", f"discord:{world.BOB}"
+    shared, thread = f"discord:{world.CHANNEL}", f"discord:{world.THREAD}"
+
+    def __enter__(self):
+        self.server = Discord()
+        self.server.start()
+        self._last_event = None
+        return self
+
+    def __exit__(self, *error):
+        self.server.stop()
+
+    def settings(self):
+        return {
+            "discord_token": world.TOKEN,
+            "discord_api_url": self.server.api_url,
+            "discord_gateway_url": self.server.gateway.url,
+        }
+
+    def attach(self, stack):
+        until(lambda: self.server.gateway.socket is not None, what="the bot to connect to Discord")
+
+    def dm(self, person):
+        return f"discord:{world.dm_id(local_id(person))}"
+
+    def messages(self, conversation):
+        return [see(message) for message in self.server.history(local_id(conversation))]
+
+    def click(self, person, seen, label, *, action=None, quiet=False):
+        return self.response(self.press(person, seen, action or seen.buttons[label]), quiet)
+
+    def press(self, person, seen, action, while_away=False):
+        """Clicks without waiting, and returns the interaction."""
+        data = {"custom_id": action, "component_type": 2}
+        return self._interact(person, seen.conversation, _CLICK, data, while_away, message=seen.raw)
+
+    def fill(self, person, seen, text):
+        field = {"type": 4, "custom_id": seen.raw["components"][0]["component"]["custom_id"], "value": text}
+        data = {"custom_id": seen.raw["custom_id"], "components": [{"type": 18, "component": field}]}
+        return self.response(self._interact(person, seen.conversation, _SUBMIT, data))
+
+    def command(self, person, conversation, text):
+        command = self.server.commands["ringi"]
+        options = [{"name": command["options"][0]["name"], "type": 3, "value": text}] if text else []
+        data = {"id": command["id"], "name": "ringi", "type": 1, "options": options}
+        return self.response(self._interact(person, conversation, _COMMAND, data))
+
+    def say(self, person, conversation, text, **fields):
+        channel = self.server.channels[local_id(conversation)]
+        message = world.message(channel["id"], local_id(person), content=text)
+        if "guild_id" in channel:
+            message |= {"guild_id": world.GUILD, "member": world.MEMBER, "mentions": [world.user(world.BOT)]}
+            message["content"] = f"<@{world.BOT}> {text}"
+        self._last_event = ("MESSAGE_CREATE", message | fields)
+        self.redeliver()
+
+    def redeliver(self):
+        self.server.run(self.server.gateway.dispatch(*self._last_event))
+
+    def close(self, conversation):
+        self.server.closed.add(local_id(conversation))
+
+    def delete(self, seen):
+        del self.server.messages[seen.message_id]
+
+    def rate_limit(self, conversation, seconds):
+        self.server.limited_until[local_id(conversation)] = time.monotonic() + seconds
+
+    def outage(self, down):
+        self.server.down = down
+
+    def drop_connection(self):
+        gateway = self.server.gateway
+        before = gateway.resumes + gateway.identifies
+        self.server.run(gateway.cut())
+        until(lambda: gateway.resumes + gateway.identifies > before, what="the bot to reconnect to Discord")
+
+    def violations(self):
+        return list(self.server.violations)
+
+    def response(self, interaction, quiet=False):
+        until(lambda: interaction.callback, what="Discord's acknowledgement")
+        if not quiet:
+            # A "thinking" message that is withdrawn is how a command ends with nothing to say.
+            until(
+                lambda: (
+                    interaction.responses
+                    or interaction.modal
+                    or (interaction.callback == 5 and not interaction.thinking)
+                ),
+                what="a private response on Discord",
+            )
+        if modal := interaction.modal:
+            field = modal["components"][0]
+            return Seen(
+                text=f"{modal['title']}\n{field['label']}",
+                conversation=f"discord:{interaction.payload['channel_id']}",
+                prompt=field["component"].get("value") or "",
+                raw=modal,
+            )
+        return see(interaction.responses[0]) if interaction.responses else Seen()
+
+    def _interact(self, person, conversation, kind, data, while_away=False, **extra):
+        channel, user = self.server.channels[local_id(conversation)], world.user(local_id(person))
+        payload = {
+            **{"id": world.snowflake(), "token": f"interaction-token-{world.snowflake()}", "version": 1},
+            **{"application_id": world.BOT, "type": kind, "data": data, **extra},
+            **{
+                "channel": channel,
+                "channel_id": channel["id"],
+                "attachment_size_limit": self.server.file_limit,
+            },
+        }
+        if "guild_id" in channel:
+            payload |= {"context": 0, "guild_id": world.GUILD, "member": {**world.MEMBER, "user": user}}
+        else:
+            payload |= {"context": 1, "user": user}
+        interaction = self.server.interactions[payload["token"]] = world.Interaction(payload)
+        self._last_event = ("INTERACTION_CREATE", payload)
+        if while_away:
+            self.server.run(self.server.gateway.cut(missed=self._last_event))
+        else:
+            self.redeliver()
+        return interaction
