@@ -5,6 +5,7 @@ import select
 import shlex
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 from rich.console import Console
@@ -54,7 +55,8 @@ class Tour:
 
         self._heading("The audit trail of that request")
         for event in self._core.gate.events(request.id):
-            self._say(f"   {event}")
+            at = datetime.fromtimestamp(event.at).strftime("%H:%M:%S")
+            self._say(f"   {at}  {event.type:<12} {event.state:<10} by {event.actor}")
         self._say(f"\nNext: `{own_command()} serve` runs the gate for your own agents.")
 
     def _act(self, command: str, purpose: str) -> ringi.Request:
