@@ -2,11 +2,9 @@
 
 import logging
 import re
-import warnings
 from datetime import timedelta
 
 from telegram.error import BadRequest, Forbidden, InvalidToken, RetryAfter, TelegramError
-from telegram.warnings import PTBDeprecationWarning
 
 from ringi.bot.cards.ports import RouteClosed, TryLater
 
@@ -40,9 +38,7 @@ def translate(error: TelegramError) -> RouteClosed | TryLater:
         case Forbidden() | BadRequest():
             return RouteClosed(reason)
         case RetryAfter():
-            # The SDK is changing this attribute's type, and warns on each read. Both types are handled.
-            with warnings.catch_warnings(action="ignore", category=PTBDeprecationWarning):
-                wait = error.retry_after
+            wait = error.retry_after
             return TryLater(reason, wait.total_seconds() if isinstance(wait, timedelta) else wait)
         case _:
             return TryLater(reason)

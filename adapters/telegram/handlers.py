@@ -5,11 +5,12 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from redis import RedisError
 from telegram import Message, Update
 from telegram.ext import Application, ApplicationHandlerStop, CallbackQueryHandler, MessageHandler, filters
 
 from ringi.adapters.telegram import incoming
-from ringi.adapters.telegram.places import actor_at, place_at
+from ringi.adapters.telegram.places import actor_at
 from ringi.adapters.telegram.private import START_PREFIX, PrivateReplies
 from ringi.adapters.telegram.render import draw_notice
 from ringi.bot.cards import ports
@@ -22,6 +23,7 @@ _Route = Callable[[Message, ports.Actor, int], Awaitable[Reply]]
 _GROUP = -7464  # Ahead of the application's own handlers, in a group that it is unlikely to use.
 _ANONYMOUS = "I cannot tell who sent that. Send it from your own account, not as the group or a channel."
 _PROMPT_EXPIRED = "That prompt has expired, so nothing was changed. Press the button again."
+_NO_STORE = "Ringi cannot reach its storage just now. Check the card, then try again."
 _NOT_TEXT = "Nothing was changed. Reply to the prompt with text."
 _FORMATTED = (
     "Nothing was changed: Telegram turned a part of that into formatting, which removes characters. "
@@ -49,17 +51,15 @@ class _Handlers:
     async def on_click(self, update: Update, _context: object) -> None:
         query = update.callback_query
         assert query and query.data
-        if query.message:
-            actor, message_id = actor_at(query.from_user, query.message), str(query.message.message_id)
-        else:
-            # Sent through inline mode, to a chat that Telegram does not name: it may be shared.
-            nowhere = ports.Place(place_at(0).conversation, private=False)
-            actor, message_id = (
-                ports.Actor(f"telegram:{query.from_user.id}", nowhere),
-                query.inline_message_id or "",
-            )
-        reply = await asyncio.to_thread(self._desk.click, actor, query.data, message_id)
-        await self._replies.to_click(query, reply, actor.place.private)
+        # Ringi sends nothing through inline mode, the only way for a button to have no message.
+        if query.message is None:
+            return
+        actor = actor_at(query.from_user, query.message)
+        reply = await asyncio.to_thread(self._desk.click, actor, query.data, str(query.message.message_id))
+        try:
+            await self._replies.to_click(query, reply, actor.place.private)
+        except RedisError:
+            await self._replies.to_click(query, Reply(_NO_STORE), actor.place.private)
         raise ApplicationHandlerStop
 
     async def on_message(self, update: Update, _context: object) -> None:
@@ -71,8 +71,11 @@ class _Handlers:
         if message.sender_chat:
             await self._replies.in_public(message, draw_notice(_ANONYMOUS))
         elif not user.is_bot:
-            reply = await route(message, actor_at(user, message), user.id)
-            await self._replies.to_message(message, user.id, reply)
+            try:
+                reply = await route(message, actor_at(user, message), user.id)
+                await self._replies.to_message(message, user.id, reply)
+            except RedisError:
+                await self._replies.in_public(message, draw_notice(_NO_STORE))
         raise ApplicationHandlerStop
 
     def _route(self, message: Message) -> _Route | None:
