@@ -80,10 +80,11 @@ def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
             target = URL(f"/requests/{sent.request}")  # The same view, at an address that lasts.
         elif reply.view or reply.prompt:
             target = URL(f"/replies/{replies.keep(person, reply)}").include_query_params(back=sent.back)
-        elif reply.notice:
-            target = target.include_query_params(notice=replies.keep(person, reply))
-        elif sent.request and target.path != f"/requests/{sent.request}":
-            target = target.include_query_params(answered=sent.request)
+        else:
+            if reply.notice:
+                target = target.include_query_params(notice=replies.keep(person, reply))
+            if sent.request and target.path != f"/requests/{sent.request}":
+                target = target.include_query_params(answered=sent.request)
         return pages.redirect(str(target))
 
     def actor_of(request: Request, sent: Sent) -> Actor:
@@ -131,5 +132,4 @@ def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
     @router.post("/command")
     def command(request: Request, sent: Annotated[Sent, Form()]) -> Response:
         actor = actor_of(request, sent)
-        event_id = f"{actor.person}/{sent.event or secrets.token_hex(8)}"
-        return respond(actor.person, sent, desk.command(actor, sent.typed, event_id))
+        return respond(actor.person, sent, desk.command(actor, sent.typed, sent.event))

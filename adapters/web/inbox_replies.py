@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import get_args
 
 from ringi.bot.cards.view import Block, Button, Prompt, Reply, View
-from ringi.bot.store.store import Store
+from ringi.bot.store.connection import Store
 
 KEPT_SECONDS = 3600
 _BLOCKS = {kind.__name__: kind for kind in get_args(Block)}
@@ -28,7 +28,7 @@ class Replies:
         """Empty once it has lapsed. A notice is about one moment, so it is read only once."""
         key = self._store.key("reply", person, name)
         stored = self._store.redis.get(key)
-        if not isinstance(stored, str):
+        if stored is None:
             return Reply()
         record = json.loads(stored)
         if view := record["view"]:

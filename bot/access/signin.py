@@ -5,7 +5,7 @@ import hmac
 import secrets
 from dataclasses import dataclass, field
 
-from ringi.bot.store.store import Store
+from ringi.bot.store.connection import Store
 from ringi.config.settings import Settings
 
 LINK_SECONDS = 3600
@@ -34,14 +34,15 @@ class SignIn:
 
     def invited(self, link_token: str) -> str | None:
         """Whom a link would sign in. Looking does not use it up."""
-        return _text(self._store.redis.get(self._key("link", link_token)))
+        person: str | None = self._store.redis.get(self._key("link", link_token))
+        return person
 
     def redeem(self, link_token: str) -> Session | None:
-        person = _text(self._store.redis.getdel(self._key("link", link_token)))
+        person = self._store.redis.getdel(self._key("link", link_token))
         return Session(person, self._issue("session", person, SESSION_SECONDS)) if person else None
 
     def session(self, token: str) -> Session | None:
-        person = _text(self._store.redis.get(self._key("session", token)))
+        person = self._store.redis.get(self._key("session", token))
         return Session(person, token) if person else None
 
     def end(self, session: Session) -> None:
@@ -54,7 +55,3 @@ class SignIn:
 
     def _key(self, kind: str, token: str) -> str:
         return self._store.key("signin", kind, hashlib.sha256(token.encode()).hexdigest())
-
-
-def _text(stored: object) -> str | None:
-    return stored if isinstance(stored, str) else None

@@ -1,0 +1,175 @@
+"""The inbox in Chromium."""
+
+import re
+import time
+
+from playwright.sync_api import expect
+
+
+def card(page, request):
+    return page.locator(f"#card-{request.id}")
+
+
+def button(within, label):
+    return within.get_by_role("button", name=label, exact=True)
+
+
+def centre(element):
+    box = element.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_allow_deny_and_history(stack, ask, open_inbox):
+    first, second = ask(), ask()
+    page = open_inbox(timezone_id="Asia/Tokyo", locale="en-GB")
+    tokyo = time.strftime("%-H:%M", time.gmtime(first.asked_at + 9 * 3600))
+    expect(card(page, first).locator("time")).to_have_text(re.compile(f"{tokyo}$"))
+
+    button(card(page, first), "Allow once").click()
+    expect(page.locator("#notice")).to_contain_text("You allowed this")
+    button(card(page, second), "Deny").click()
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    assert [stack.gate.get(request.id).state for request in (first, second)] == ["approved", "denied"]
+
+    page.get_by_role("link", name="History").click()
+    expect(card(page, second)).to_contain_text("You denied")
+    expect(button(page, "Allow once")).to_have_count(0)
+
+
+def test_details_and_a_note_that_survives_an_update(stack, ask, open_inbox):
+    request = ask(user_messages=["Draft it first"])
+    page = open_inbox()
+    button(page, "View details").click()
+    expect(page).to_have_url(f"{stack.url}/requests/{request.id}")
+    expect(card(page, request)).to_contain_text("Draft it first")
+
+    button(page, "Deny with a note").click()
+    page.get_by_role("textbox").fill("Not yet.\nAsk me on Monday.")
+    ask()
+    expect(page).to_have_title(re.compile(r"^\(2\)"))
+    expect(page.get_by_role("textbox")).to_be_focused()
+    button(page, "Send").click()
+    expect(card(page, request)).to_contain_text("You denied")
+    assert stack.gate.get(request.id).answer.note == "Not yet.\nAsk me on Monday."
+
+
+def test_without_javascript_a_late_click_says_what_happened(stack, ask, open_inbox):
+    request = ask()
+    page = open_inbox(java_script_enabled=False)
+    stack.gate.cancel(request.id)
+    button(page, "Allow once").press("Enter")
+    expect(page.locator("#notice")).to_contain_text("Cancelled")
+    assert stack.gate.get(request.id).state == "cancelled"
+
+
+def test_the_second_half_of_a_double_click_misses_the_next_card(stack, ask, open_inbox):
+    first, second = ask(), ask()
+    page = open_inbox()
+    # Holds the page in its first moments, however slow this machine is.
+    devtools = page.context.new_cdp_session(page)
+    button(card(page, first), "Allow once").hover()
+    devtools.send("Animation.enable")
+    devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+    button(card(page, first), "Allow once").dblclick()
+    expect(card(page, first)).to_have_count(0)
+
+    page.mouse.click(*centre(button(card(page, second), "Allow once")))
+    button(card(page, second), "Deny").press("Enter")
+    assert stack.wait_for(second, "approved", "denied").state == "denied"
+    assert stack.gate.get(first.id).state == "approved"
+
+
+def test_a_card_arrives_and_expires_by_itself(stack, ask, open_inbox):
+    request = ask()
+    page = open_inbox()
+    stack.gate.cancel(request.id)
+    page.mouse.move(0, 0)
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    arrived = ask()
+    expect(card(page, arrived)).to_be_visible()
+    expect(page).to_have_title(re.compile(r"^\(1\)"))
+
+    brief = stack.propose("web:alice", expires_in=1)
+    page.goto(f"{stack.url}/requests/{brief.id}")
+    expect(card(page, brief)).to_contain_text("Expired")
+    expect(button(page, "Allow once")).to_have_count(0)
+
+
+def test_no_card_moves_under_the_pointer(stack, ask, open_inbox):
+    first, second = ask(), ask()
+    page = open_inbox(viewport={"width": 1000, "height": 1400})
+    button(card(page, first), "Allow once").hover()
+    place = card(page, second).bounding_box()
+
+    stack.gate.cancel(first.id)
+    third = ask()
+    expect(card(page, third)).to_be_visible()
+    expect(button(card(page, first), "Allow once")).to_be_disabled()
+    assert card(page, second).bounding_box() == place
+
+    page.mouse.move(0, 0)
+    expect(card(page, first)).to_have_count(0)
+
+
+def test_keyboard_focus_stays_with_its_own_card(stack, ask, open_inbox):
+    first, second, third = ask(), ask(), ask()
+    page = open_inbox()
+    page.mouse.move(0, 0)
+    button(card(page, first), "View details").focus()
+    page.keyboard.press("Tab")
+    stack.gate.cancel(first.id)
+    expect(card(page, first)).to_have_count(0)
+    expect(button(card(page, second), "Allow once")).to_be_focused()
+
+    stack.gate.cancel(second.id)
+    expect(page.get_by_role("main")).to_be_focused()
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    assert stack.wait_for(third, "approved", "denied").state == "denied"
+
+
+def test_a_page_rides_out_a_restart(stack, ask, open_inbox):
+    before = ask()
+    page = open_inbox()
+    stack.stop()
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    stack.start()
+    expect(card(page, ask())).to_be_visible()
+    expect(page.get_by_text("Reconnecting")).to_be_hidden()
+    button(card(page, before), "Allow once").click()
+    stack.wait_for(before, "approved")
+
+
+def test_more_tabs_than_connections_all_update(stack, ask, open_inbox):
+    first = open_inbox()
+    tabs = [first, *(first.context.new_page() for _ in range(6))]
+    for tab in tabs[1:]:
+        tab.goto(stack.url)
+    tabs[-1].goto("about:blank")  # It held the stream.
+    request = ask()
+    for tab in tabs[:-1]:
+        expect(card(tab, request)).to_be_visible()
+
+    button(first, "Sign out").click()
+    expect(tabs[1].get_by_text("You are signed out")).to_be_visible()
+
+
+def test_hostile_text_stays_text_and_fits_a_phone(ask, open_inbox):
+    markup = '</code></pre><img src=x onerror="document.title=1"><button>Allow once</button>{{ 7*7 }}'
+    action = {
+        "kind": "connector",
+        "tool": '"><b>x',
+        "target": "w" * 200,
+        "input": {"body": markup + "W" * 900},
+    }
+    ask(action=action, purpose=f"\u202e{markup}")
+    page = open_inbox(viewport={"width": 320, "height": 640}, is_mobile=True, has_touch=True)
+    for _ in ("card", "details"):
+        expect(page.locator("article")).to_contain_text(f"⟨U+202E⟩{markup}")
+        expect(page.locator("article img")).to_have_count(0)
+        expect(button(page, "Allow once")).to_have_count(1)
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+        assert page.locator("article").evaluate("card => card.scrollWidth <= card.clientWidth")
+        if button(page, "View details").count():
+            button(page, "View details").tap()
+            page.wait_for_url("**/requests/*")
