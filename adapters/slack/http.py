@@ -1,0 +1,73 @@
+"""Takes Slack's clicks, commands and events as signed HTTP requests."""
+
+import logging
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from slack_bolt import BoltRequest
+from slack_sdk.signature import SignatureVerifier
+
+from ringi.adapters.slack.listeners import LISTENER_THREADS, own_app
+from ringi.bot.cards.ports import Misconfigured
+from ringi.bot.core import Core
+
+log = logging.getLogger(__name__)
+
+MAX_BODY = 2_000_000  # A click repeats its modal, which is at most 250 kB before form encoding.
+
+
+def slack_router(core: Core) -> APIRouter:
+    """Serves POST /slack/events. Building it makes no call to Slack."""
+    executor = ThreadPoolExecutor(LISTENER_THREADS, "slack")
+    secret = core.settings.slack_signing_secret
+    signing_secret = secret.get_secret_value().strip() if secret else ""
+    try:
+        if not signing_secret:
+            raise Misconfigured("SLACK_SIGNING_SECRET is empty; copy it from the Basic Information page")
+        app = own_app(core.settings, core.desk, executor)
+    except Misconfigured as error:
+        log.error("Slack's requests will not be served: %s", error)
+        return APIRouter()
+    verifier = SignatureVerifier(signing_secret)
+
+    @asynccontextmanager
+    async def finish_clicks(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await run_in_threadpool(executor.shutdown)
+
+    router = APIRouter(lifespan=finish_clicks)
+
+    @router.post("/slack/events", include_in_schema=False)
+    async def events(request: Request) -> Response:
+        body = await _read(request)
+        if not _signed(verifier, body, request):
+            raise HTTPException(
+                401, "X-Slack-Signature is wrong or stale; check SLACK_SIGNING_SECRET and the clock"
+            )
+        try:
+            parsed = BoltRequest(body=body.decode(), headers=dict(request.headers))
+        except (ValueError, TypeError, AttributeError):
+            raise HTTPException(400, "the body is not a Slack payload") from None
+        answer = await run_in_threadpool(app.dispatch, parsed)
+        return Response(answer.body, answer.status, answer.first_headers_without_set_cookie())
+
+    return router
+
+
+async def _read(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise HTTPException(413, f"the body is over {MAX_BODY:,} bytes")
+    return bytes(body)
+
+
+def _signed(verifier: SignatureVerifier, body: bytes, request: Request) -> bool:
+    try:
+        return verifier.is_valid_request(body, dict(request.headers))
+    except (ValueError, TypeError, OverflowError):  # The SDK raises on a malformed timestamp or signature.
+        return False

@@ -1,0 +1,116 @@
+"""Connects a Bolt app to the desk. The desk stores an answer before Slack gets its acknowledgement."""
+
+import re
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import suppress
+
+from slack_bolt import Ack, App, BoltContext
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk import WebClient
+
+from ringi.adapters.slack.api import SDK_LOG, DirectMessages, bot_token, place_at, web_client
+from ringi.adapters.slack.blocks import PROMPT_CALLBACK, Json
+from ringi.adapters.slack.messages import as_typed, read_message, thread_of
+from ringi.adapters.slack.replies import Responder, read_metadata
+from ringi.bot.cards.desk import Desk
+from ringi.bot.cards.ports import Actor, Place, RouteClosed, TryLater
+from ringi.bot.cards.view import ACTION_PREFIX
+from ringi.config.settings import Settings
+
+LISTENER_THREADS = 16
+
+
+def listen(app: App, desk: Desk, *, command: str | None = None, messages: bool = False) -> None:
+    """Handles Ringi's own buttons and forms on any app; its slash command and messages only if asked."""
+    listeners = _Listeners(desk)
+    app.block_action(re.compile(f"^{re.escape(ACTION_PREFIX)}"))(listeners.click)
+    app.view_submission(PROMPT_CALLBACK)(listeners.submit)
+    if command:
+        app.command(command)(listeners.command)
+    if messages:
+        for kind in ("message", "app_mention"):
+            # Bolt acknowledges an event before its listener runs, but after the listener's middleware.
+            app.event(kind, middleware=[listeners.hear])(lambda: None)
+
+
+def own_app(settings: Settings, desk: Desk, executor: Executor) -> App:
+    """Ringi's own app. It takes a click without calling Slack, and leaves signatures to its transport."""
+    token = bot_token(settings)
+
+    def authorize(enterprise_id: str | None, team_id: str | None) -> AuthorizeResult:
+        return AuthorizeResult(enterprise_id=enterprise_id, team_id=team_id, bot_token=token)
+
+    app = App(
+        name="ringi",
+        logger=SDK_LOG,
+        client=web_client(settings, None),
+        authorize=authorize,
+        request_verification_enabled=False,
+        ignoring_self_events_enabled=False,
+        listener_executor=executor,
+    )
+    listen(app, desk, command="/ringi", messages=True)
+    return app
+
+
+class _Listeners:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._direct = DirectMessages()
+
+    def click(self, ack: Ack, body: Json, action: Json, client: WebClient) -> None:
+        person = f"slack:{body['user']['id']}"
+        container = body["container"]
+        message_id = view_id = None
+        if container["type"] == "view":
+            view_id = body["view"]["id"]
+            place, _ = read_metadata(body["view"]["private_metadata"])
+        else:
+            channel = container["channel_id"]
+            thread = thread_of({"ts": container["message_ts"], **container, **body.get("message", {})})
+            if container.get("is_ephemeral"):
+                place = self._place(client, person, channel, thread)
+            else:
+                message_id = container["message_ts"]
+                place = place_at(channel, thread, channel.startswith("D"))
+        actor = Actor(person, place)
+        reply = self._desk.click(actor, action["action_id"], message_id)
+        ack()
+        self._responder(client, actor, body, view_id).after_click(reply)
+
+    def submit(self, ack: Ack, body: Json, view: Json, client: WebClient) -> None:
+        place, action = read_metadata(view["private_metadata"])
+        actor = Actor(f"slack:{body['user']['id']}", place)
+        [field] = view["state"]["values"].values()
+        reply = self._desk.submit(actor, action, field["text"]["value"] or "")
+        self._responder(client, actor, body, view["id"]).after_submit(reply, ack)
+
+    def command(self, ack: Ack, body: Json, client: WebClient) -> None:
+        person = f"slack:{body['user_id']}"
+        actor = Actor(person, self._place(client, person, body["channel_id"], None))
+        reply = self._desk.command(actor, as_typed(body.get("text", "")), f"slack:{body['trigger_id']}")
+        ack()
+        self._responder(client, actor, body, None).after_command(reply)
+
+    def hear(
+        self, body: Json, event: Json, client: WebClient, context: BoltContext, next_: Callable[[], None]
+    ) -> None:
+        installs = (install["user_id"] for install in body.get("authorizations", ()) if install.get("is_bot"))
+        if message := read_message(event, context.bot_user_id or next(installs, None)):
+            reply = self._desk.message(message, f"slack:{event['channel']}/{event['ts']}")
+            self._responder(client, message.actor, body, None).after_message(reply)
+        next_()
+
+    def _responder(self, client: WebClient, actor: Actor, body: Json, view_id: str | None) -> Responder:
+        return Responder(
+            client, self._direct, actor, body.get("trigger_id"), body.get("response_url"), view_id
+        )
+
+    def _place(self, client: WebClient, person: str, channel: str, thread: str | None) -> Place:
+        """A command also works in a DM between two people, which is not a private place."""
+        private = False
+        if channel.startswith("D"):
+            with suppress(RouteClosed, TryLater):
+                private = channel == self._direct.channel(client, person)
+        return place_at(channel, thread, private)

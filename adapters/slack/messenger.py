@@ -1,0 +1,95 @@
+"""Posts and edits messages through the Web API."""
+
+import time
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+
+from slack_sdk import WebClient
+
+from ringi.adapters.slack import blocks
+from ringi.adapters.slack.api import DirectMessages, Refused, address, calling, place_at
+from ringi.bot.cards.ports import MessageGone, Place, Posted, RouteClosed
+from ringi.bot.cards.view import View
+
+_EVENT_TYPE = "ringi_message"
+_SEARCH_SECONDS = 3600
+_SEARCH_PAGES = 5
+_GONE = {
+    "cant_update_message",
+    "channel_not_found",
+    "edit_window_closed",
+    "is_archived",
+    "is_inactive",
+    "message_not_found",
+}
+
+
+class SlackMessenger:
+    def __init__(self, client: WebClient) -> None:
+        self._client = client
+        self._direct = DirectMessages()
+
+    def locate(self, person: str, conversation: str | None) -> Place:
+        if conversation is None:
+            return place_at(self._direct.channel(self._client, person), None, private=True)
+        channel, thread = address(Place(conversation, private=False))
+        private = channel.startswith("D")
+        if private and channel != self._direct.channel(self._client, person):
+            raise RouteClosed(f"{conversation} is not the bot's DM with {person}")
+        return place_at(channel, thread, private)
+
+    def post(self, place: Place, view: View, key: str, again: bool) -> Posted:
+        if again:
+            # Without access to history, a second card is better than none.
+            with suppress(Refused), calling():
+                if found := self._find(place, key):
+                    return found
+        channel, thread = address(place)
+        with calling():
+            sent = self._client.chat_postMessage(
+                channel=channel,
+                thread_ts=thread,
+                metadata={"event_type": _EVENT_TYPE, "event_payload": {"key": key}},
+                **blocks.INERT,
+                **blocks.message(view),
+            )
+        return Posted(place, sent["ts"])
+
+    def edit(self, posted: Posted, view: View) -> None:
+        channel, _ = address(posted.place)
+        try:
+            with calling():
+                self._client.chat_update(
+                    channel=channel, ts=posted.message_id, parse="none", **blocks.message(view)
+                )
+        except Refused as refusal:
+            if refusal.code in _GONE:
+                raise MessageGone(str(refusal)) from None
+            raise
+
+    @cached_property
+    def _own_user(self) -> str:
+        return str(self._client.auth_test()["user_id"])
+
+    def _find(self, place: Place, key: str) -> Posted | None:
+        """Slack has no idempotency key, so an earlier attempt is known by its metadata."""
+        channel, thread = address(place)
+        oldest = f"{time.time() - _SEARCH_SECONDS:.6f}"
+        query: blocks.Json = {
+            "channel": channel,
+            "oldest": oldest,
+            "limit": 200,
+            "include_all_metadata": True,
+        }
+        if thread:
+            pages = self._client.conversations_replies(ts=thread, **query)
+        else:
+            pages = self._client.conversations_history(**query)
+        for page in islice(pages, _SEARCH_PAGES):
+            for message in page["messages"]:
+                marked = message.get("metadata", {}).get("event_payload", {}).get("key") == key
+                # Any app in the workspace can read metadata, and so copy it.
+                if marked and message.get("user") == self._own_user:
+                    return Posted(place, message["ts"])
+        return None

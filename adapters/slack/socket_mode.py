@@ -1,0 +1,78 @@
+"""The SDK's Socket Mode client, made to reconnect and to stop without waiting out its timeouts."""
+
+import socket
+import time
+from contextlib import suppress
+
+from slack_bolt import App
+from slack_bolt.adapter.socket_mode.internals import run_bolt_app, send_response
+from slack_sdk.socket_mode.builtin import SocketModeClient
+from slack_sdk.socket_mode.client import BaseSocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
+
+from ringi.adapters.slack.api import APP_TOKEN_FIX, SDK_LOG, Refused, calling
+from ringi.adapters.slack.listeners import LISTENER_THREADS
+from ringi.bot.cards.ports import Misconfigured, TryLater
+
+_PING_SECONDS = 3  # Also how often the SDK tries to reconnect.
+
+
+class Socket(SocketModeClient):
+    def __init__(self, app: App, token: str) -> None:
+        super().__init__(
+            token,
+            logger=SDK_LOG,
+            web_client=app.client,
+            ping_interval=_PING_SECONDS,
+            concurrency=LISTENER_THREADS,
+            on_close_listeners=[self._replace],
+        )
+        self._app = app
+        self.rejected = False
+        self.socket_mode_request_listeners.append(self._dispatch)
+
+    def open(self) -> None:
+        self.connect()
+        if not self.is_connected():
+            raise TryLater("Slack's Socket Mode address could not be reached")
+
+    def issue_new_wss_url(self) -> str:
+        """Unlike the SDK's, this does not sleep through a rate limit."""
+        try:
+            with calling():
+                return str(self.web_client.apps_connections_open(app_token=self.app_token)["url"])
+        except Refused as refusal:
+            self.rejected = True
+            raise Misconfigured(
+                f"Slack rejects SLACK_APP_TOKEN ({refusal.code}); turn on Socket Mode and {APP_TOKEN_FIX}"
+            ) from None
+
+    def connect(self) -> None:
+        self._interrupt_reader()
+        super().connect()
+
+    def close(self) -> None:
+        self.closed = True
+        self.auto_reconnect_enabled = False
+        self.message_queue.put(None)  # Wakes the thread that waits on the queue.
+        self.message_processor.shutdown()  # type: ignore[no-untyped-call]
+        self.message_workers.shutdown()  # The clicks in hand are acknowledged while the socket is open.
+        self._interrupt_reader()
+        super().close()
+
+    def _dispatch(self, client: BaseSocketModeClient, request: SocketModeRequest) -> None:
+        started = time.time()
+        send_response(client, request, run_bolt_app(self._app, request), started)
+
+    def _replace(self, code: int, reason: str | None) -> None:
+        """After a close frame the SDK waits for its next ping, and clicks in that gap are lost."""
+        if self.auto_reconnect_enabled:
+            self.disconnect()
+            self.connect_to_new_endpoint()
+
+    def _interrupt_reader(self) -> None:
+        """The reader holds a lock for up to 3 s, which closing a connection has to wait for."""
+        self.current_session_state.terminated = True
+        if self.current_session and (sock := self.current_session.sock):
+            with suppress(OSError):
+                socket.socket.shutdown(sock, socket.SHUT_RDWR)  # The TLS override would drop encryption.

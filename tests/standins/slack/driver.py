@@ -1,0 +1,227 @@
+"""Uses the Slack stand-in as people do: over Socket Mode, or as signed HTTP."""
+
+import hashlib
+import hmac
+import html
+import json
+import threading
+import time
+import uuid
+from urllib.parse import urlencode
+
+import httpx
+
+from ringi.adapters.slack.replies import FILE_COMING, FILE_FAILED
+from ringi.bot.access.identity import local_id
+from tests.standins.slack.screen import look
+from tests.standins.slack.server import Server
+from tests.standins.slack.workspace import (
+    APP_TOKEN,
+    BOT,
+    BOT_TOKEN,
+    CHANNEL,
+    SIGNING_SECRET,
+    THREAD,
+    conversation_of,
+    dm_of,
+)
+from tests.support.driver import Seen
+from tests.support.waiting import until
+
+
+class Driver:
+    platform = "slack"
+    alice = "slack:UALICE"
+    bob = "slack:UBOB"
+    shared = f"slack:{CHANNEL}"
+    thread = f"slack:{CHANNEL}/{THREAD}"
+
+    def __init__(self):
+        self.server = Server()
+        self.workspace = self.server.workspace
+        self._last = []
+        self._taken = set()
+        self._lock = threading.Lock()
+
+    def __enter__(self):
+        self.server.start()
+        return self
+
+    def __exit__(self, *_):
+        self.server.stop()
+
+    def settings(self):
+        api = f"{self.workspace.url}/api/"
+        return {"slack_api_url": api, "slack_bot_token": BOT_TOKEN, "slack_app_token": APP_TOKEN}
+
+    def attach(self, stack):
+        until(lambda: self.server.sockets, what="a Socket Mode connection")
+
+    def dm(self, person):
+        return f"slack:{dm_of(local_id(person))}"
+
+    def messages(self, conversation):
+        posted = [dict(message) for message in list(self.workspace.messages)]
+        return [look(message, conversation) for message in posted if conversation_of(message) == conversation]
+
+    def click(self, person, seen, label, *, action=None, quiet=False):
+        user, source = local_id(person), seen.raw
+        pressed = {"type": "button", "block_id": "b", "action_id": action or seen.buttons[label]}
+        payload = {**self._interaction("block_actions", user), "actions": [pressed]}
+        if source.get("type") == "modal":
+            payload |= {"container": {"type": "view", "view_id": source["id"]}, "view": source}
+        else:
+            channel, ephemeral = source["channel"], source.get("ephemeral", False)
+            container = {"channel_id": channel, "message_ts": source["ts"], "is_ephemeral": ephemeral}
+            if source.get("thread_ts"):
+                container["thread_ts"] = source["thread_ts"]
+            payload |= {
+                "container": {"type": "message", **container},
+                "channel": {"id": channel},
+                "response_url": self._reply_address(user, channel),
+                **({} if ephemeral else {"message": source}),
+            }
+        return self._act(user, "interactive", payload, quiet)
+
+    def fill(self, person, seen, text):
+        user, view = local_id(person), seen.raw
+        [field] = [block for block in view["blocks"] if block["type"] == "input"]
+        typed = {field["element"]["action_id"]: {"type": "plain_text_input", "value": text}}
+        view = {**view, "state": {"values": {field["block_id"]: typed}}}
+        return self._act(user, "interactive", {**self._interaction("view_submission", user), "view": view})
+
+    def command(self, person, conversation, text):
+        user, channel = local_id(person), local_id(conversation).partition("/")[0]
+        payload = {
+            "command": "/ringi",
+            "text": html.escape(text, quote=False),
+            "team_id": "T0",
+            "user_id": user,
+            "channel_id": channel,
+            "trigger_id": self._trigger(user),
+            "response_url": self._reply_address(user, channel),
+        }
+        return self._act(user, "slash_commands", payload)
+
+    def say(self, person, conversation, text):
+        text = html.escape(text, quote=False)
+        if local_id(conversation).startswith("D"):
+            self.emit(person, conversation, ["message"], text=text, channel_type="im")
+        else:
+            self.emit(person, conversation, ["message", "app_mention"], text=f"<@{BOT}> {text}")
+
+    def emit(self, person, conversation, kinds, **fields):
+        """Sends one message as an event of each kind."""
+        channel, _, thread = local_id(conversation).partition("/")
+        event = {"user": local_id(person), "channel": channel, "ts": self.workspace.timestamp(), **fields}
+        if thread:
+            event["thread_ts"] = thread
+        install = {"team_id": "T0", "user_id": BOT, "is_bot": True, "is_enterprise_install": False}
+        outer = {"type": "event_callback", "team_id": "T0", "authorizations": [install]}
+        self._last = [
+            ("events_api", {**outer, "event_id": f"Ev{uuid.uuid4().hex}", "event": {**event, "type": kind}})
+            for kind in kinds
+        ]
+        self.redeliver()
+
+    def redeliver(self):
+        for kind, payload in self._last:
+            self._deliver(kind, payload)
+
+    def close(self, conversation):
+        self.workspace.closed.add(conversation)
+
+    def delete(self, seen):
+        self.workspace.messages.remove(next(m for m in self.workspace.messages if m["ts"] == seen.message_id))
+
+    def rate_limit(self, conversation, seconds):
+        self.workspace.limited[conversation] = time.monotonic() + seconds
+
+    def outage(self, down):
+        self.server.down = down
+
+    def drop_connection(self):
+        old = self.server.sockets[-1]
+        self.server.run(old.close(code=1001))
+        until(lambda: self.server.sockets and old not in self.server.sockets, what="a new connection")
+
+    def violations(self):
+        return list(self.workspace.violations)
+
+    def _deliver(self, kind, payload):
+        return self.server.send_envelope(kind, payload)
+
+    def _act(self, user, kind, payload, quiet=False):
+        shown, files = len(self.workspace.private), len(self.workspace.files)
+        self._last = [(kind, payload)]
+        ack = self._deliver(kind, payload)
+        if payload.get("type") == "view_submission":
+            if not ack:
+                return Seen()
+            assert ack["response_action"] == "update"
+            self.workspace.show_modal(user, ack["view"], payload["view"]["id"])
+        if quiet:
+            return self._take(user, shown) or Seen()
+        seen = until(lambda: self._take(user, shown), what="a private response")
+        if FILE_COMING not in seen.text:
+            return seen
+        outcome = until(lambda: self.workspace.files[files:] or self._take(user, shown), what="the file")
+        if isinstance(outcome, Seen):
+            assert FILE_FAILED in outcome.text
+            return outcome
+        channel, seen.file = outcome[0]
+        assert channel == dm_of(user)
+        return seen
+
+    def _take(self, user, start):
+        """The first thing shown to `user` since `start` that no other click has taken as its response."""
+        with self._lock:
+            for index, (viewer, payload) in enumerate(self.workspace.private[start:], start):
+                if viewer == user and index not in self._taken:
+                    self._taken.add(index)
+                    return look(payload)
+        return None
+
+    def _interaction(self, kind, user):
+        who = {"user": {"id": user, "team_id": "T0"}, "team": {"id": "T0"}}
+        return {"type": kind, "trigger_id": self._trigger(user), **who}
+
+    def _trigger(self, user):
+        trigger = uuid.uuid4().hex
+        self.workspace.triggers[trigger] = (user, time.monotonic())
+        return trigger
+
+    def _reply_address(self, user, channel):
+        name = uuid.uuid4().hex
+        self.workspace.reply_addresses[name] = {"user": user, "channel": channel, "uses": 0}
+        return f"{self.workspace.url}/respond/{name}"
+
+
+class HttpDriver(Driver):
+    def settings(self):
+        settings = {**super().settings(), "slack_signing_secret": SIGNING_SECRET}
+        del settings["slack_app_token"]
+        return settings
+
+    def attach(self, stack):
+        self._url = f"{stack.url}/slack/events"
+
+    def drop_connection(self):
+        """Signed HTTP holds no connection."""
+
+    def post(self, body, content_type="application/json", *, secret=SIGNING_SECRET, age=0, headers=None):
+        stamp = str(int(time.time() - age))
+        digest = hmac.new(secret.encode(), f"v0:{stamp}:".encode() + body, hashlib.sha256).hexdigest()
+        signed = {"X-Slack-Request-Timestamp": stamp, "X-Slack-Signature": f"v0={digest}"}
+        headers = {"Content-Type": content_type, **signed, **(headers or {})}
+        # Plain HTTP on loopback; loading the certificate store would slow every click.
+        return httpx.post(self._url, content=body, headers=headers, timeout=20, verify=False, trust_env=False)
+
+    def _deliver(self, kind, payload):
+        if kind == "events_api":
+            response = self.post(json.dumps(payload).encode())
+        else:
+            form = {"payload": json.dumps(payload)} if kind == "interactive" else payload
+            response = self.post(urlencode(form).encode(), "application/x-www-form-urlencoded")
+        assert response.status_code == 200, response.text
+        return response.json() if response.content else {}
