@@ -8,6 +8,7 @@ from typing import Literal
 from ringi.bot.review.findings import Finding, Protected
 
 Access = Literal["read", "write", "delete"]
+OWN_STATE = "It touches Ringi's own state or credentials."
 
 _HOME = re.compile(r"^(?:~[\w.-]*|/root|/var/root|/(?:home|Users)/[^/]+)(?=/|$)")
 _SYSTEM_FOLDERS = (
@@ -111,7 +112,7 @@ def holds_own_state(path: str, protected: Protected) -> bool:
 def check_path(path: str, access: Access, protected: Protected, quote: str) -> Finding | None:
     """What the built-in checks say about using a resolved path in this way."""
     if is_own_state(path, protected):
-        return Finding("deny", "It touches Ringi's own state or credentials.", "security", quote)
+        return Finding("deny", OWN_STATE, "security", quote)
     if access == "read":
         return (
             Finding("ask", "It reads a file that holds secrets.", "security", quote)

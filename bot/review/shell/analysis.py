@@ -1,0 +1,54 @@
+"""The entry point, and the fallback for scripts that cannot be parsed whole."""
+
+import re
+from contextlib import suppress
+
+from ringi.bot.review.findings import Finding, Protected
+from ringi.bot.review.shell.model import ShellAnalysis
+from ringi.bot.review.shell.state import Report, Scope, TooComplex
+from ringi.bot.review.shell.walk import Walker
+
+_NOT_UNDERSTOOD = Finding("ask", "It is too long, too deep or too unusual for the built-in checks to follow.")
+_GRAVE = re.compile(
+    r"\b(?:rm|dd|mkfs|wipefs|shred|blkdiscard|find|chmod|chown|mv)\b[^/~$]{0,80}[/~$]|/dev/(?!null)|\(\)|(?i:ringi)"
+)
+_STATEMENT = re.compile(r"(?:[^\n;&]|(?<=[<>])&)+")
+_LEADING_KEYWORD = re.compile(r"^(?:[\s({]|(?:then|do|else|if|while)\s)+")
+_LONGEST_LINE = 2000
+_SEARCH_SHARE = 1500  # Statements looked at, from each end of the script.
+
+
+def analyse(command: str, cwd: str | None, protected: Protected) -> ShellAnalysis:
+    command = command.encode(errors="replace").decode()
+    report = Report(protected)
+    try:
+        Walker(report).script(command, Scope(cwd))
+    except TooComplex:
+        report.garbled = True
+    if report.garbled:
+        report.add(*_search_statements(command, cwd, protected), _NOT_UNDERSTOOD)
+    understood = not report.garbled and not report.opaque
+    return ShellAnalysis(
+        read_only=understood and not report.changes_shell and all(part.read_only for part in report.parts),
+        understood=understood,
+        findings=tuple(
+            sorted(report.findings.values(), key=lambda f: ("deny", "ask", None).index(f.decision))
+        ),
+        parts=tuple(report.parts),
+    )
+
+
+def _search_statements(command: str, cwd: str | None, protected: Protected) -> list[Finding]:
+    """Looks for the catastrophic one statement at a time, since a shell runs what precedes a syntax error."""
+    pieces = dict.fromkeys((*_STATEMENT.findall(command), *command.splitlines()))
+    suspects = [
+        piece
+        for piece in pieces
+        if len(piece) <= _LONGEST_LINE
+        and (_GRAVE.search(piece) or any(own in piece for own in protected.paths))
+    ]
+    report = Report(protected)
+    with suppress(TooComplex):
+        for piece in dict.fromkeys((*suspects[:_SEARCH_SHARE], *suspects[-_SEARCH_SHARE:])):
+            Walker(report).script(_LEADING_KEYWORD.sub("", piece), Scope(cwd))
+    return list(report.findings.values())

@@ -1,0 +1,122 @@
+"""Proves from the tables that one command only reads."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from ringi.bot.review.shell.languages import awk_only_reads, sed_only_reads
+from ringi.bot.review.shell.model import Word
+from ringi.bot.review.shell.options import Parsed, parse_arguments
+from ringi.bot.review.shell.tables import READERS, VARIABLES, VERSION_ONLY, Reader
+
+_SYSTEM_PROGRAM = re.compile(r"(?:/(?:usr/)?s?bin/)?[^/]+")
+
+
+def is_trusted_name(program: Word) -> bool:
+    """`./ls` could be anything."""
+    return program.literal and bool(_SYSTEM_PROGRAM.fullmatch(program.text))
+
+
+def is_inert_variable(name: str, exported: bool = False) -> bool:
+    """Whether setting it leaves the behaviour of later programs alone."""
+    if VARIABLES.harmless.fullmatch(name):
+        return True
+    return not exported and name.isidentifier() and not VARIABLES.steering.fullmatch(name)
+
+
+def find_reader(program: str, args: Sequence[Word]) -> tuple[Reader, Sequence[Word]] | None:
+    """The table's row for a program or its subcommand, and the arguments that the row is about."""
+    reader = READERS.get(program)
+    while reader and reader.subcommands:
+        parsed = parse_arguments(args, reader.options, stop_at_operand=True)
+        if not parsed.known or not parsed.operands or not parsed.operands[0].literal:
+            return None
+        program, args = f"{program} {parsed.operands[0].text}", parsed.operands[1:]
+        reader = READERS.get(program)
+    return (reader, args) if reader else None
+
+
+def only_reads(program: str, args: Sequence[Word]) -> bool:
+    if list(args) == [Word("--version")] and (program in VERSION_ONLY or program in READERS):
+        return True
+    if program in _BUILTINS:
+        return _BUILTINS[program](args)
+    if program == "tar" and args and args[0].literal and args[0].text.isalpha():
+        args = [Word(f"-{args[0].text}"), *args[1:]]
+    found = find_reader(program, args)
+    if found is None:
+        return False
+    reader, args = found
+    if reader.any_arguments:
+        return True
+    parsed = parse_arguments(args, reader.options)
+    if not parsed.known or (reader.needs and not parsed.has(*reader.needs)):
+        return False
+    counted = reader.max_operands is not None or reader.operands is not None
+    if counted and not all(operand.literal for operand in parsed.operands):
+        return False
+    if reader.max_operands is not None and len(parsed.operands) > reader.max_operands:
+        return False
+    if reader.operands and not all(reader.operands.fullmatch(operand.text) for operand in parsed.operands):
+        return False
+    return _FURTHER[program](parsed) if program in _FURTHER else True
+
+
+def _sed(parsed: Parsed) -> bool:
+    scripts = parsed.values("-e", "--expression") or parsed.operands[:1]
+    return all(script.literal and sed_only_reads(script.text) for script in scripts)
+
+
+def _awk(parsed: Parsed) -> bool:
+    # Gawk opens a connection for a file named /inet/….
+    local = not any(word.text.startswith("/inet") or word.open_start for word in parsed.operands)
+    return local and all(script.literal and awk_only_reads(script.text) for script in parsed.operands[:1])
+
+
+def _tar(parsed: Parsed) -> bool:
+    # An archive named host:file is fetched through a remote shell.
+    return all(archive.literal and ":" not in archive.text for archive in parsed.values("-f", "--file"))
+
+
+def _read(parsed: Parsed) -> bool:
+    return all(
+        name.literal and is_inert_variable(name.text) for name in parsed.operands + parsed.values("-a")
+    )
+
+
+def _jq(parsed: Parsed) -> bool:
+    return all(word.literal for word in parsed.operands[:1])
+
+
+def _printf(args: Sequence[Word]) -> bool:
+    """`printf -v` and `%n` assign to a variable, whose subscript is evaluated."""
+    if not args or not args[0].literal:
+        return False
+    return not args[0].text.startswith("-") and not re.search(
+        r"%[^a-zA-Z%]{0,20}[hlLjzt]{0,4}n", args[0].text
+    )
+
+
+def _test(args: Sequence[Word]) -> bool:
+    """`test -v` evaluates a subscript, so no argument may be, or become, that operator."""
+    if any(word.splits or word.glob or word.text in ("-v", "-R") for word in args):
+        return False
+    return not any(
+        left.may_hide_option and (not right.literal or "[" in right.text)
+        for left, right in zip(args, args[1:], strict=False)
+    )
+
+
+def _set(args: Sequence[Word]) -> bool:
+    return all(
+        word.literal and re.fullmatch(r"[-+][euxo]+|pipefail|errexit|nounset", word.text) for word in args
+    )
+
+
+_BUILTINS: dict[str, Callable[[Sequence[Word]], bool]] = {"printf": _printf, "test": _test, "set": _set}
+_FURTHER: dict[str, Callable[[Parsed], bool]] = {
+    **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), _awk),
+    **dict.fromkeys(("sed", "gsed"), _sed),
+    "tar": _tar,
+    "read": _read,
+    "jq": _jq,
+}

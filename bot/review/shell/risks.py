@@ -1,0 +1,224 @@
+"""What a command puts at risk: the rules of `risks.toml`, and the files that it names."""
+
+import re
+from collections.abc import Sequence
+
+from ringi.bot.review import paths
+from ringi.bot.review.findings import Effect, Finding
+from ringi.bot.review.masking import is_secret_name
+from ringi.bot.review.shell.model import Word
+from ringi.bot.review.shell.readers import find_reader
+from ringi.bot.review.shell.state import Call, Report, Scope
+from ringi.bot.review.shell.tables import RULES, Rule
+
+_NO_FILES = ("echo", "printf", "tr", "basename", "dirname", "export", "local", "declare", "[[", "")
+_PATTERN_FIRST = ("grep", "egrep", "fgrep", "zgrep", "rg", "sed", "awk", "gawk", "jq")
+_DELETING = ("rm", "unlink", "shred", "rimraf", "srm")
+_CHANGING_ALL = (
+    "tee",
+    "truncate",
+    "touch",
+    "chmod",
+    "chown",
+    "chgrp",
+    "chattr",
+    "mkdir",
+    "sponge",
+    "vi",
+    "vim",
+)
+_CHANGING_LAST = ("cp", "mv", "install", "ln", "rsync", "scp")
+_SWEEPING = ("rg", "tar", "zip", "rsync", "scp", "cp", "diff", "grep", "egrep", "fgrep")
+# They use a key or a settings file without showing it.
+_USED_NOT_SHOWN = ("-i", "--env-file", "--kubeconfig", "--key", "--cert", "--cacert", "--exclude", "-m")
+_SIGNS_IN = ("ssh", "scp", "sftp")
+_REDIS_CLIENTS = ("redis-cli", "valkey-cli")
+
+
+def check_call(call: Call, reads: bool, wrapper: bool, scope: Scope, report: Report) -> set[Effect]:
+    """Reports the command's findings and returns its effects."""
+    effects: set[Effect] = set()
+    program = re.sub(r"^(mkfs|ringi)\..*|^(python|pip)[\d.]+$", r"\1\2", call.program.lower())
+    words = [word.text for word in call.args]
+    settings = [f"{name}={value.text}" for name, value in call.assignments]
+    for rule in (*RULES.get(program, ()), *RULES["*"]):
+        if _applies(rule, call, words, settings, reads, wrapper):
+            effects |= rule.effects
+            if rule.reason:
+                report.add(Finding(rule.decision, rule.reason, rule.risk, call.text))
+    if program == "printenv":
+        for name in filter(is_secret_name, words):
+            own = name.startswith("RINGI_")
+            report.add(
+                _own(call.text) if own else Finding("ask", "It prints a secret.", "security", call.text)
+            )
+    prefix = report.protected.redis_prefix
+    if program in _REDIS_CLIENTS and any(
+        re.search(rf"(?<![\w:]){re.escape(prefix)}[:*]", w) for w in (*words, call.stdin or "")
+    ):
+        report.add(_own(call.text))
+    if program not in _NO_FILES and not wrapper:
+        _check_files(program, call, reads, scope, report)
+    found = find_reader(program, call.args)
+    if found and found[0].network:
+        effects.add("network")
+    if call.writes:
+        effects.add("overwrite")
+    return effects
+
+
+def check_redirect(operator: str, target: Word, quote: str, scope: Scope, report: Report) -> list[Word]:
+    """Reports a redirect's findings, and returns its target if it is written."""
+    path = paths.resolve(target.text, scope.cwd)
+    writes = ">" in operator
+    if path.startswith(("/dev/tcp/", "/dev/udp/")):
+        report.add(Finding("ask", "It opens a raw network connection.", "sends_data", quote))
+        return [target]
+    if writes and target.literal and paths.is_sink(target.text):
+        return []
+    # An unknown name may be /dev/tcp/…, which bash opens as a connection.
+    report.changes_shell |= not target.literal and (
+        target.open_start or (target.text.startswith(("/d", "/$")) and target.text != "/dev/fd/63")
+    )
+    report.add(paths.check_path(path, "write" if writes else "read", report.protected, quote))
+    return [target] if writes else []
+
+
+def check_deletion(targets: Sequence[str], recursive: bool, quote: str, scope: Scope, report: Report) -> None:
+    for target in targets:
+        path = paths.resolve(target, scope.cwd)
+        finding = paths.check_path(path, "delete", report.protected, quote)
+        if recursive and not finding and paths.holds_own_state(path, report.protected):
+            finding = _own(quote)
+        report.add(finding)
+        if not paths.is_scratch(path if target.startswith(("/", "~")) or ".." in target else target):
+            reason = (
+                "It deletes a folder and all that it holds." if recursive else "It deletes files for good."
+            )
+            report.add(Finding("ask", reason, "irreversible", quote))
+
+
+def _own(quote: str) -> Finding:
+    return Finding("deny", paths.OWN_STATE, "security", quote)
+
+
+def _applies(
+    rule: Rule, call: Call, words: list[str], settings: list[str], reads: bool, wrapper: bool
+) -> bool:
+    if reads and not rule.reads_too and "*" not in rule.programs:
+        return False
+    if wrapper and rule.reads_too:
+        return False
+    if rule.first and not rule.first.fullmatch(next((w for w in words if not w.startswith("-")), "")):
+        return False
+    every = settings if "*" in rule.programs else words + settings
+    if rule.unless and any(map(rule.unless.fullmatch, words)):
+        return False
+    if rule.text and not rule.text.search(" ".join((*words, call.stdin or ""))):
+        return False
+    return all(any(map(pattern.fullmatch, every)) for pattern in rule.words)
+
+
+def _has_flag(call: Call, letters: str, *names: str) -> bool:
+    return any(
+        word.text.startswith(names)
+        or (re.fullmatch(r"-[a-zA-Z]+", word.text) and set(word.text) & set(letters))
+        for word in call.args
+    )
+
+
+def _check_files(program: str, call: Call, reads: bool, scope: Scope, report: Report) -> None:
+    operands = [word.text for word in call.args if word.text and not word.text.startswith("-")]
+    recursive = _has_flag(call, "rR", "--r")
+    if program in _DELETING:
+        check_deletion(operands or ["$INPUT"], recursive or program == "rimraf", call.text, scope, report)
+        return
+    written = _written(program, call, operands)
+    for target in written:
+        report.add(paths.check_path(paths.resolve(target, scope.cwd), "write", report.protected, call.text))
+    lost: list[str] = []
+    if program == "mv":
+        lost = operands[:-1]
+    elif program in ("chmod", "chown", "chgrp") and recursive:
+        lost = [operand for operand in operands[1:] if not paths.resolve(operand, scope.cwd).startswith("~")]
+    elif program == "rsync" and _has_flag(call, "", "--delete"):
+        lost = operands[-1:]
+    if any(paths.is_vital(paths.resolve(target, scope.cwd)) for target in lost):
+        report.add(Finding("deny", "It wrecks the system or a home folder.", "irreversible", call.text))
+    if program == "mv" and any(
+        paths.holds_own_state(paths.resolve(t, scope.cwd), report.protected) for t in lost
+    ):
+        report.add(_own(call.text))
+    _check_reading(program, call, reads, written, scope, report)
+
+
+def _written(program: str, call: Call, operands: list[str]) -> list[str]:
+    if program in _CHANGING_ALL:
+        return operands[1:] if program.startswith("ch") else operands
+    if program in _CHANGING_LAST:
+        return operands[-1:]
+    if program in ("sed", "perl") and _has_flag(call, "i", "--in-place", "-i"):
+        return operands[1:]
+    if program in ("dd", "dcfldd"):
+        return [operand[3:] for operand in operands if operand.startswith("of=")]
+    if program in ("curl", "wget", "sort"):
+        pairs = zip(call.args, call.args[1:], strict=False)
+        return [
+            value.text for option, value in pairs if re.fullmatch(r"-[a-zA-Z]*[oO]|--output", option.text)
+        ]
+    return []
+
+
+def _check_reading(
+    program: str, call: Call, reads: bool, written: list[str], scope: Scope, report: Report
+) -> None:
+    found = find_reader(program, call.args)
+    shows = program not in ("find", "test", *_CHANGING_ALL) and (found is None or found[0].shows_content)
+    has_pattern = program in _PATTERN_FIRST and not _has_flag(
+        call, "ef", "--regexp", "--file", "--expr", "-e", "-f"
+    )
+    sweeps = program in _SWEEPING and (program in ("rg", "tar", "rsync") or _has_flag(call, "rRa", "--rec"))
+    previous, args = "", list(call.args)
+    if sweeps and program in _PATTERN_FIRST and sum(not word.text.startswith("-") for word in args) < 2:
+        args.append(Word("."))
+    for word in args:
+        used_only = previous in _USED_NOT_SHOWN and not reads and (previous != "-i" or program in _SIGNS_IN)
+        previous = word.text
+        if has_pattern and not word.text.startswith("-"):
+            has_pattern = False
+            if not paths.is_own_state(word.text, report.protected):
+                continue
+        if word.text in written or word.text.startswith("--exclude"):
+            continue
+        for text in _spellings(word.text):
+            path = paths.resolve(text, scope.cwd)
+            finding = paths.check_path(path, "read", report.protected, call.text)
+            if finding and (finding.decision == "deny" or (shows and not used_only)):
+                report.add(finding)
+            elif shows and (sweeps or not word.literal) and _holds_secrets(path, report):
+                report.add(
+                    Finding("ask", "It reads a whole folder that holds secrets.", "security", call.text)
+                )
+    if not reads:  # Inline code names its files in the middle of an argument.
+        code = " ".join((*(word.text for word in call.args), call.stdin or "" if program != "tee" else ""))
+        if any(re.search(re.escape(own.rstrip("/")) + r"(?![\w.-])", code) for own in report.protected.paths):
+            report.add(_own(call.text))
+
+
+def _spellings(text: str) -> set[str]:
+    """The argument as a path, and the path in `--file=x`, `@x`, `-fx`, `rev:x` or `file://x`."""
+    inner = re.split(r"[=@]|file://|:(?!//)", text)[-1]
+    attached = text[2:] if re.match(r"-\w[/~.]", text) else ""
+    return {
+        spelling
+        for spelling in (text, inner, attached)
+        if spelling and spelling[0] != "-" and "://" not in spelling
+    }
+
+
+def _holds_secrets(path: str, report: Report) -> bool:
+    whole = path.removesuffix("/*") or "/"
+    personal = whole in ("/", "/etc", "/home", "/Users", "/proc") or re.fullmatch(
+        r"~[^/]*|/root|/(?:home|Users)/[^/]+", whole
+    )
+    return bool(personal) or paths.holds_own_state(path, report.protected)

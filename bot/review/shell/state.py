@@ -1,0 +1,85 @@
+"""What is known at one point of a script, and what has been found so far."""
+
+from dataclasses import dataclass, field, replace
+
+from tree_sitter import Node
+
+from ringi.bot.review.findings import Finding, Protected
+from ringi.bot.review.shell.model import Part, Word
+
+MAX_DEPTH = 60
+_MAX_STEPS = 40_000
+_MAX_NAMES = 300
+_MAX_FINDINGS = 20
+_LONGEST_VALUE = 2000
+
+
+class TooComplex(Exception):
+    """The script has used up its share of work."""
+
+
+@dataclass
+class Scope:
+    cwd: str | None  # The best guess, which findings use.
+    cwd_is_certain: bool = True
+    variables: dict[str, str] = field(default_factory=dict)
+    functions: dict[str, Node] = field(default_factory=dict)
+    calling: tuple[str, ...] = ()
+    forked: bool = False
+
+    @property
+    def known_cwd(self) -> str | None:
+        return self.cwd if self.cwd_is_certain and self.cwd and self.cwd[0] in "/~" else None
+
+    def subshell(self) -> "Scope":
+        return replace(self, variables=dict(self.variables), functions=dict(self.functions))
+
+    def remember(self, name: str, value: str) -> None:
+        self.variables.pop(name, None)
+        self.variables[name] = value[:_LONGEST_VALUE]
+        if len(self.variables) > _MAX_NAMES:
+            del self.variables[next(iter(self.variables))]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A simple command that is about to be judged."""
+
+    argv: tuple[Word, ...]
+    text: str
+    assignments: tuple[tuple[str, Word], ...] = ()
+    writes: tuple[Word, ...] = ()
+    stdin: str | None = None  # A guess at its input.
+
+    @property
+    def program(self) -> str:
+        return self.argv[0].text.rpartition("/")[2] if self.argv else ""
+
+    @property
+    def args(self) -> tuple[Word, ...]:
+        return self.argv[1:]
+
+
+@dataclass
+class Report:
+    protected: Protected
+    parts: list[Part] = field(default_factory=list)
+    findings: dict[tuple[str, str], Finding] = field(default_factory=dict)
+    garbled: bool = False  # The parse cannot be trusted.
+    opaque: bool = False  # It runs something that is only known at run time.
+    changes_shell: bool = False
+    steps: int = 0
+    depth: int = 0
+
+    def add(self, *findings: Finding | None) -> None:
+        for finding in findings:
+            if finding is None:
+                continue
+            # A flood of one finding must not crowd out another.
+            crowded = len(self.findings) >= _MAX_FINDINGS
+            self.findings.setdefault((finding.reason, "" if crowded else finding.quote), finding)
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > _MAX_STEPS or self.depth > MAX_DEPTH:
+            raise TooComplex

@@ -1,0 +1,84 @@
+"""Parsing, and the places where tree-sitter and bash read the same text differently."""
+
+import re
+import threading
+from itertools import pairwise
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+MAX_CHARACTERS = 64_000
+_LANGUAGE = Language(tree_sitter_bash.language())
+_local = threading.local()
+# The parser's error recovery is quadratic in the length of a pipeline, and its heredoc stack is small.
+_MAX_PIPES = 400
+_MAX_HEREDOCS = 60
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufeff]")
+_BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*")
+_SAME_LINE = re.compile(rb"(?:[ \t]|\\\n)*")
+_DELIMITER = re.compile(r"""\\?([\w.-]+)|'([\w .-]+)'|"([\w .-]+)\"""")
+_ONE_LINE = frozenset(
+    {"command", "file_redirect", "herestring_redirect", "declaration_command", "unset_command"}
+)
+
+
+def parse(source: str) -> Node | None:
+    if len(source) > MAX_CHARACTERS or source.count("|") > _MAX_PIPES or source.count("<<") > _MAX_HEREDOCS:
+        return None
+    if not hasattr(_local, "parser"):
+        _local.parser = Parser(_LANGUAGE)
+    parser: Parser = _local.parser
+    return parser.parse(source.encode(errors="replace") + b"\n").root_node
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def is_faithful(source: str, root: Node) -> bool:
+    """Whether the tree has no error, and starts where bash would."""
+    skipped = source.encode(errors="replace")[: root.start_byte]
+    return not root.has_error and not _CONTROL.search(source) and bool(_BLANK.fullmatch(skipped))
+
+
+def has_odd_gaps(node: Node) -> bool:
+    """Whether the parser skipped, as space, something that bash does not take for space."""
+    text, start = node.text or b"", node.start_byte
+    blank = _SAME_LINE if node.type in _ONE_LINE else _BLANK
+    for left, right in pairwise(node.children):
+        gap = text[left.end_byte - start : right.start_byte - start]
+        if not blank.fullmatch(gap):
+            return True
+        if node.type == "redirected_statement" and not _SAME_LINE.fullmatch(gap):
+            return True
+        if right.type == "comment" and not gap.replace(b"\\\n", b"") and left.is_named:
+            return True
+    return False
+
+
+def touches(left: Node, right: Node, parent: Node) -> bool:
+    """Whether bash reads the two as one word, as it does across a backslash and a newline."""
+    size = right.start_byte - left.end_byte
+    if size % 2 or size < 0:
+        return False
+    offset = left.end_byte - parent.start_byte
+    return size == 0 or (parent.text or b"")[offset : offset + size] == b"\\\n" * (size // 2)
+
+
+def heredoc_body(node: Node) -> tuple[str, bool] | None:
+    """The body and whether it is expanded, or None if bash may end the heredoc somewhere else."""
+    found = {child.type: child for child in node.children}
+    start, end = found.get("heredoc_start"), found.get("heredoc_end")
+    spelling = _DELIMITER.fullmatch(text_of(start)) if start else None
+    if not spelling or end is None:
+        return None
+    delimiter = spelling[spelling.lastindex or 0]
+    expands = spelling[0] == delimiter
+    lines = text_of(node).split("\n")[1:]
+    if "<<-" in found:
+        lines = [line.lstrip("\t") for line in lines]
+    body = "\n".join(lines[:-1])
+    joined = body.replace("\\\n", "").split("\n") if expands else lines[:-1]
+    if lines[-1:] != [delimiter] or delimiter in joined or (expands and body.endswith("\\")):
+        return None
+    return body, expands
