@@ -13,13 +13,13 @@ from ringi.adapters.web.bodies import Claim, Lease, parse
 from ringi.adapters.web.changes import Changes
 from ringi.adapters.web.schema import fails_with, takes
 from ringi.bot.core import Core
+from ringi.bot.requests.audit import Event
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.public import PublicRequest
 from ringi.bot.requests.request import Request as StoredRequest
 from ringi.bot.requests.request import Result
 
 MAX_WAIT_SECONDS = 300
-UNDECIDED = ("reviewing", "pending", "paused")
 
 _bearer = HTTPBearer(auto_error=False, description="An agent's key, such as RINGI_API_KEY.")
 
@@ -29,7 +29,7 @@ class Report(Result, Lease):
 
 
 class Events(BaseModel):
-    events: list[dict[str, Any]]
+    events: list[Event]
 
 
 async def _read_body(request: Request) -> bytes:
@@ -92,7 +92,7 @@ def api_router(core: Core, changes: Changes) -> APIRouter:
 
         def look() -> Response | None:
             request = gate.get(id, agent=agent)
-            waiting = request.state in UNDECIDED and clock() < deadline and not changes.closing
+            waiting = request.state.is_undecided and clock() < deadline and not changes.closing
             return None if waiting else _shown(request)
 
         with changes.watch(id) as changed:

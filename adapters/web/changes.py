@@ -85,6 +85,5 @@ class Changes:
                     self._subscribed = True
                     self._wake(list(self._watchers))
                 elif message["type"] == "message":
-                    data = message["data"]
-                    self._wake((data.decode() if isinstance(data, bytes) else data).split())
+                    self._wake(message["data"].split())
                 pinged = message is None

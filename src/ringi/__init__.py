@@ -1,1 +1,66 @@
 """Ringi: the approval gate for AI agents, in chat."""
+
+from importlib import import_module
+
+# Names load on first use, so that importing a submodule costs nothing more. So would `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ringi.client.approval import Approval
+    from ringi.client.clients import AsyncClient, Client
+    from ringi.client.decorator import gate
+    from ringi.client.errors import (
+        Cancelled,
+        ClaimedElsewhere,
+        Denied,
+        DeniedByCheck,
+        DeniedByPerson,
+        DeniedByReviewer,
+        Expired,
+        GateUnreachable,
+        NotApproved,
+        Rejected,
+        TimedOut,
+        Undeliverable,
+    )
+    from ringi.client.options import acting_for
+    from ringi.client.request import Request
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'ringi' has no attribute {name!r}")
+        return getattr(import_module(f"ringi.client.{_MODULES.get(name, 'errors')}"), name)
+
+    def __dir__():
+        return __all__
+
+
+_MODULES = {
+    "Approval": "approval",
+    "AsyncClient": "clients",
+    "Client": "clients",
+    "Request": "request",
+    "acting_for": "options",
+    "gate": "decorator",
+}
+
+__all__ = [
+    "Approval",
+    "AsyncClient",
+    "Cancelled",
+    "ClaimedElsewhere",
+    "Client",
+    "Denied",
+    "DeniedByCheck",
+    "DeniedByPerson",
+    "DeniedByReviewer",
+    "Expired",
+    "GateUnreachable",
+    "NotApproved",
+    "Rejected",
+    "Request",
+    "TimedOut",
+    "Undeliverable",
+    "acting_for",
+    "gate",
+]

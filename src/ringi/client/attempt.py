@@ -1,0 +1,147 @@
+"""One action's way through the gate: propose, wait, claim, renew, report. It does no I/O itself."""
+
+import json
+import logging
+import math
+import secrets
+import time
+from contextlib import suppress
+from typing import Any
+
+from ringi.client.endpoint import Endpoint, Unanswered
+from ringi.client.errors import GateUnreachable, NotApproved, Rejected, TimedOut, refusal
+from ringi.client.options import Options
+from ringi.client.request import UNDECIDED, Request
+from ringi.client.steps import Flow
+
+log = logging.getLogger("ringi")
+
+FIRST_CONTACT_SECONDS = 5
+PROPOSE_SECONDS = 30
+REPORT_SECONDS = 60
+PARTING_SECONDS = 1.5
+POLL_SECONDS = 25  # Under the 30 s after which some platforms' routers cut a silent response.
+REVIEW_POLL_SECONDS = 0.5
+
+
+class Attempt:
+    def __init__(self, gate: Endpoint, proposal: bytes, options: Options, patience: float) -> None:
+        self._gate = gate
+        self._proposal = proposal
+        self._patience = patience
+        self._key = options.get("idempotency_key") or secrets.token_hex(16)
+        self._timeout = options.get("timeout")
+        self._on_wait = options.get("on_wait")
+        self._claim = {"claim_id": secrets.token_hex(16)}
+        self._claiming = False
+        self._deadline = math.inf
+        self._request: Request | None = None
+        if self._timeout is not None and not self._timeout >= 0:
+            raise Rejected("timeout must be a number of seconds, 0 or more.")
+
+    def obtain(self) -> Flow[Request]:
+        """Returns the request once it is claimed. Any other ending leaves no card open."""
+        if self._timeout is not None:
+            self._deadline = time.monotonic() + self._timeout
+        try:
+            return (yield from self._obtain())
+        except GeneratorExit:
+            raise
+        except NotApproved as error:
+            error.request = error.request or self._request
+            unsent = self._request is None and not isinstance(error, Unanswered)
+            if isinstance(error, TimedOut | GateUnreachable | Rejected) and not unsent:
+                yield from self._withdraw()
+            raise
+        except BaseException:
+            yield from self._withdraw()
+            raise
+
+    def renew(self, id: str, patience: float) -> Flow[Request]:
+        return self._gate.post(id, "heartbeat", self._claim, patience)
+
+    def report(self, id: str, result: dict[str, Any], *, hurried: bool) -> Flow[Request | None]:
+        """Raises no refusal: the action has run, and the caller must not think otherwise."""
+        patience = PARTING_SECONDS if hurried else min(self._patience, REPORT_SECONDS)
+        try:
+            return (yield from self._report(id, result, patience))
+        except NotApproved as error:
+            log.warning("Request %s ran, but its result was not recorded. %s", id, error)
+            return None
+        except GeneratorExit:
+            raise
+        except BaseException:
+            with suppress(NotApproved):
+                yield from self._report(id, result, PARTING_SECONDS)
+            raise
+
+    def _obtain(self) -> Flow[Request]:
+        patience = min(self._patience, PROPOSE_SECONDS if self._gate.reached else FIRST_CONTACT_SECONDS)
+        request = yield from self._gate.propose(self._proposal, self._key, self._within_timeout(patience))
+        announced = None
+        while True:
+            self._request = request
+            patience = self._within_timeout(self._patience)
+            if request.state == "superseded":
+                request = yield from self._gate.read(request.fields["superseded_by"], patience)
+            elif request.state == "approved":
+                self._claiming = True
+                try:
+                    claim = {"digest": request.digest, **self._claim}
+                    return (yield from self._gate.post(request.id, "claim", claim, patience))
+                except Rejected:
+                    request = yield from self._gate.read(request.id, patience)
+                    if request.state == "approved":
+                        raise
+            elif request.state in UNDECIDED:
+                if self._on_wait and announced != (request.id, request.state):
+                    announced = request.id, request.state
+                    self._on_wait(request)
+                request = yield from self._wait(request)
+            else:
+                raise refusal(request)
+
+    def _wait(self, request: Request) -> Flow[Request]:
+        # A wait does not end when a review turns into a card, which `on_wait` should hear of.
+        watching = self._on_wait and request.state == "reviewing"
+        wait = self._within_timeout(REVIEW_POLL_SECONDS if watching else POLL_SECONDS)
+        if not wait:
+            raise TimedOut(f"No decision came within {self._timeout:g} s, so it did not run.")
+        return self._gate.read(request.id, self._within_timeout(self._patience), wait)
+
+    def _within_timeout(self, seconds: float) -> float:
+        return max(0, min(seconds, self._deadline - time.monotonic()))
+
+    def _withdraw(self) -> Flow[None]:
+        request = self._request
+        try:
+            # The proposal may have arrived though its answer did not. Repeating it finds out its id.
+            request = request or (yield from self._gate.propose(self._proposal, self._key, 0))
+            while request.state in (*UNDECIDED, "approved", "superseded"):
+                if request.state == "superseded":
+                    request = yield from self._gate.read(request.fields["superseded_by"], PARTING_SECONDS)
+                    continue
+                try:
+                    request = yield from self._gate.post(request.id, "cancel", {}, PARTING_SECONDS)
+                except Rejected:
+                    before, request = request, (yield from self._gate.read(request.id, PARTING_SECONDS))
+                    if request.state == before.state:
+                        raise
+            if self._claiming and request.state in ("executing", "unknown"):
+                # The gate accepts this only if the claim whose answer was lost is the one that won.
+                unrun = {"ok": False, "error": "The executor gave up before it started. Nothing ran."}
+                with suppress(Rejected):
+                    yield from self._report(request.id, unrun, PARTING_SECONDS)
+        except NotApproved as error:
+            if request:
+                log.warning("Request %s will not run, but its card may still be open. %s", request.id, error)
+
+    def _report(self, id: str, result: dict[str, Any], patience: float) -> Flow[Request]:
+        try:
+            fields = json.loads(json.dumps(result, default=str))
+            return (yield from self._gate.post(id, "result", fields | self._claim, patience))
+        except (Rejected, TypeError, ValueError, RecursionError) as error:
+            if isinstance(error, Rejected) and error.status not in (413, 422):
+                raise
+            log.warning("The evidence for request %s was left out. %s", id, error)
+        return (yield from self._gate.post(id, "result", {"ok": result["ok"], **self._claim}, patience))

@@ -1,0 +1,100 @@
+"""The blocking and the asyncio client. They differ only in their driver."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from typing import Unpack
+
+from ringi.client.approval import Approval
+from ringi.client.attempt import FIRST_CONTACT_SECONDS, Attempt
+from ringi.client.drivers import drive, drive_async
+from ringi.client.endpoint import Endpoint
+from ringi.client.errors import Rejected
+from ringi.client.exact import encode
+from ringi.client.options import Options, proposal_of, with_ambient
+from ringi.client.request import Request
+from ringi.config.client import client_settings
+from ringi.config.sources import SettingsError
+
+
+class BaseClient:
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        requester: str | None = None,
+        patience: float = 600,
+    ) -> None:
+        """What is left out comes from the settings. `patience` is the longest outage to wait through."""
+        try:
+            settings = client_settings()
+        except SettingsError as error:
+            raise Rejected(str(error)) from None
+        self._gate = Endpoint(settings.url if url is None else url, api_key or settings.api_key)
+        self._patience = patience
+        self.requester = settings.requester if requester is None else requester
+
+    def _attempt(self, tool: str, input: Mapping[str, object], options: Options) -> Attempt:
+        options = with_ambient(options)
+        proposal = encode(proposal_of(tool, input, options, self.requester))
+        return Attempt(self._gate, proposal, options, self._patience)
+
+
+class Client(BaseClient):
+    """Safe to share between threads. It holds no connection between calls."""
+
+    @contextmanager
+    def approval(
+        self, tool: str, input: Mapping[str, object], **options: Unpack[Options]
+    ) -> Iterator[Approval]:
+        """Enters the block only once the action is approved and claimed, and reports how it ends.
+
+        Raises a NotApproved otherwise. Run `approval.input`, not the input that was proposed.
+        """
+        with hold(self._attempt(tool, input, options)) as approval:
+            yield approval
+
+    def get(self, id: str) -> Request:
+        return drive(self._gate.read(id, FIRST_CONTACT_SECONDS))
+
+    def cancel(self, id: str) -> Request:
+        return drive(self._gate.post(id, "cancel", {}, FIRST_CONTACT_SECONDS))
+
+
+class AsyncClient(BaseClient):
+    """`Client`, for asyncio. Safe to share between tasks and loops."""
+
+    @asynccontextmanager
+    async def approval(
+        self, tool: str, input: Mapping[str, object], **options: Unpack[Options]
+    ) -> AsyncIterator[Approval]:
+        async with hold_async(self._attempt(tool, input, options)) as approval:
+            yield approval
+
+    async def get(self, id: str) -> Request:
+        return await drive_async(self._gate.read(id, FIRST_CONTACT_SECONDS))
+
+    async def cancel(self, id: str) -> Request:
+        return await drive_async(self._gate.post(id, "cancel", {}, FIRST_CONTACT_SECONDS))
+
+
+@contextmanager
+def hold(attempt: Attempt) -> Iterator[Approval]:
+    approval = Approval(attempt, drive(attempt.obtain()))
+    try:
+        yield approval
+    except BaseException as error:
+        drive(approval._finish(error))
+        raise
+    drive(approval._finish(None))
+
+
+@asynccontextmanager
+async def hold_async(attempt: Attempt) -> AsyncIterator[Approval]:
+    approval = Approval(attempt, await drive_async(attempt.obtain()))
+    try:
+        yield approval
+    except BaseException as error:
+        await drive_async(approval._finish(error))
+        raise
+    await drive_async(approval._finish(None))

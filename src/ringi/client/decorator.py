@@ -1,0 +1,109 @@
+"""Gates a function in one line."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar, Unpack, overload
+
+from ringi.client.approval import Approval
+from ringi.client.arguments import Arguments
+from ringi.client.attempt import Attempt, log
+from ringi.client.clients import BaseClient, hold, hold_async
+from ringi.client.options import Options
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class GateOptions(Options, total=False):
+    client: BaseClient
+    tool: str
+    target_from: str
+    unshown: Collection[str]
+    evidence: Callable[[Any], object]
+
+
+@overload
+def gate(function: Function, /, **options: Unpack[GateOptions]) -> Function: ...
+@overload
+def gate(**options: Unpack[GateOptions]) -> Callable[[Function], Function]: ...
+def gate(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Each call of the function runs once it is approved, with the approved arguments, or raises NotApproved.
+
+    Besides a proposal's options it takes `client`; `tool`, by default the function's name; `target_from`,
+    the argument that names the target; `unshown`, arguments such as a connection that are passed on without
+    being shown or approved; and `evidence`, which makes evidence of the return value.
+    """
+    if unknown := options.keys() - GateOptions.__optional_keys__:
+        raise TypeError(f"gate() has no option {min(unknown)!r}")
+    if function is None:
+        return functools.partial(gate, **options)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(gate(function.__func__, **options))
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError("A generator would run after its result was reported. Use Client.approval inside it.")
+    gated = _Gated(function, **options)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        attempt, kept = gated.propose(args, kwargs)
+        with hold(attempt) as approval:
+            returned = gated.run(approval, kept)
+            if inspect.iscoroutine(returned):
+                returned.close()
+                raise TypeError("This function returns a coroutine. Gate the `async def` itself.")
+            return gated.conclude(approval, returned)
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        attempt, kept = gated.propose(args, kwargs)
+        async with hold_async(attempt) as approval:
+            return gated.conclude(approval, await gated.run(approval, kept))
+
+    return functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
+
+
+class _Gated:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        client: BaseClient | None = None,
+        tool: str | None = None,
+        target_from: str | None = None,
+        unshown: Collection[str] = (),
+        evidence: Callable[[Any], object] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        if isinstance(function, functools.partial):
+            raise TypeError("A partial hides some of its arguments. Gate the function inside it.")
+        self._arguments = Arguments(function, unshown)
+        if target_from and (
+            target_from in unshown or target_from not in inspect.signature(function).parameters
+        ):
+            raise TypeError(f"target_from names {target_from!r}, which is not a shown argument")
+        if summary := (inspect.getdoc(function) or "").partition("\n")[0]:
+            options.setdefault("description", summary)
+        self._function = function
+        self._client = client
+        self._tool = tool or function.__name__
+        self._target_from = target_from
+        self._evidence = evidence
+        self._options = options
+
+    def propose(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Attempt, dict[str, Any]]:
+        shown, kept = self._arguments.split(args, kwargs)
+        options = self._options.copy()
+        if self._target_from and (target := shown.get(self._target_from)) is not None:
+            options["target"] = ", ".join(map(str, target)) if isinstance(target, list) else str(target)
+        # Settings are read at the call: at import they may not be loaded yet.
+        return (self._client or BaseClient())._attempt(self._tool, shown, options), kept
+
+    def run(self, approval: Approval, kept: dict[str, Any]) -> Any:
+        bound = self._arguments.join(approval.input, kept)
+        return self._function(*bound.args, **bound.kwargs)
+
+    def conclude(self, approval: Approval, returned: Any) -> Any:
+        if self._evidence:
+            try:
+                approval.evidence = self._evidence(returned)
+            except Exception:
+                # The action succeeded. Raising would report a failure, and invite a second run.
+                log.exception("The evidence function of %s failed.", self._tool)
+        return returned

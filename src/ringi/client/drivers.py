@@ -1,0 +1,95 @@
+"""Takes a flow's steps with httpx, blocking or not. Interruptions go into the flow, which tidies up."""
+
+import asyncio
+import ssl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, cast
+
+import httpx
+
+from ringi.client.steps import Call, Flow, NoReply, Outcome, Reply, Sleep
+
+CONNECT_SECONDS = 3
+
+# A proxy from the environment would reach its own loopback, and be handed the key.
+_DIRECT = dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]"))
+
+
+def drive(flow: Flow[Outcome], error: BaseException | None = None) -> Outcome:
+    """A flow has a connection of its own, so clients need no closing and survive a fork."""
+    reply = None
+    with httpx.Client(verify=_tls(), mounts=_DIRECT) as http:
+        while True:
+            try:
+                step = flow.throw(error) if error else flow.send(reply)
+            except StopIteration as end:
+                return cast(Outcome, end.value)
+            reply, error = None, None
+            try:
+                if isinstance(step, Sleep):
+                    time.sleep(step.seconds)
+                else:
+                    with _as_no_reply():
+                        reply = _reply(http.request(**_arguments(step)))
+            except BaseException as raised:
+                error = raised
+
+
+async def drive_async(flow: Flow[Outcome]) -> Outcome:
+    reply, error = None, None
+    async with httpx.AsyncClient(verify=_tls(), mounts=_DIRECT) as http:
+        while True:
+            try:
+                step = flow.throw(error) if error else flow.send(reply)
+            except StopIteration as end:
+                return cast(Outcome, end.value)
+            reply, error = None, None
+            try:
+                if isinstance(step, Sleep):
+                    await asyncio.sleep(step.seconds)
+                else:
+                    with _as_no_reply():
+                        reply = _reply(await http.request(**_arguments(step)))
+            except asyncio.CancelledError as cancelled:
+                # In a thread, because anyio and a closing loop cancel every later await as well.
+                await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, _end, flow, cancelled))
+                raise
+            except Exception as raised:
+                error = raised
+
+
+def _end(flow: Flow[Outcome], cancelled: asyncio.CancelledError) -> None:
+    with suppress(asyncio.CancelledError):
+        drive(flow, cancelled)
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _arguments(call: Call) -> dict[str, Any]:
+    timeout = httpx.Timeout(call.timeout, connect=min(call.timeout, CONNECT_SECONDS))
+    return {
+        "method": call.method,
+        "url": call.url,
+        "headers": call.headers,
+        "content": call.body,
+        "timeout": timeout,
+    }
+
+
+def _reply(response: httpx.Response) -> Reply:
+    return Reply(response.status_code, response.content)
+
+
+@contextmanager
+def _as_no_reply() -> Iterator[None]:
+    try:
+        yield
+    except (httpx.RequestError, httpx.InvalidURL) as error:
+        unsent = httpx.ConnectError | httpx.ConnectTimeout | httpx.InvalidURL
+        raise NoReply(str(error) or type(error).__name__, sent=not isinstance(error, unsent)) from None

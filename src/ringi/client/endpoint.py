@@ -1,0 +1,89 @@
+"""Calls to one gate, repeated until it answers. Every call that the client makes is safe to repeat."""
+
+import json
+import random
+import time
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from ringi.client.errors import GateUnreachable, Rejected
+from ringi.client.request import Request
+from ringi.client.steps import Call, Flow, NoReply, Reply, Sleep
+
+REPLY_SECONDS = 15
+LEAST_REPLY_SECONDS = 1
+LONGEST_PAUSE = 2
+
+
+class Unanswered(GateUnreachable):
+    """A call may have had its effect, though no answer came."""
+
+
+class Endpoint:
+    def __init__(self, url: str, api_key: str | None) -> None:
+        self._url = url.strip().rstrip("/")
+        api_key = (api_key or "").strip()
+        if not self._url.lower().startswith(("http://", "https://")):
+            raise Rejected("The gate's address (RINGI_URL) must start with http:// or https://.")
+        if not (api_key.isascii() and api_key.isprintable()):
+            raise Rejected("The key (RINGI_API_KEY) has a character that no key has. Copy it again.")
+        self._headers = {"Content-Type": "application/json"}
+        if api_key:
+            self._headers["Authorization"] = f"Bearer {api_key}"
+        self.reached = False
+
+    def propose(self, proposal: bytes, key: str, patience: float) -> Flow[Request]:
+        return self._call("POST", "", proposal, patience, headers={"Idempotency-Key": quote(key)})
+
+    def read(self, id: str, patience: float, wait: float = 0) -> Flow[Request]:
+        return self._call("GET", f"/{quote(id, safe='')}", None, patience, wait=wait)
+
+    def post(self, id: str, verb: str, fields: dict[str, Any], patience: float) -> Flow[Request]:
+        return self._call("POST", f"/{quote(id, safe='')}/{verb}", json.dumps(fields).encode(), patience)
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None,
+        patience: float,
+        wait: float = 0,
+        headers: dict[str, str] | None = None,
+    ) -> Flow[Request]:
+        """Keeps trying for `patience` seconds beyond the wait."""
+        headers = self._headers | (headers or {})
+        give_up = time.monotonic() + wait + patience
+        pause, sent = 0.05, False
+        while True:
+            allowed = min(wait + REPLY_SECONDS, max(give_up - time.monotonic(), LEAST_REPLY_SECONDS))
+            url = f"{self._url}/v1/requests{path}" + (f"?wait={wait:.3f}" if wait else "")
+            try:
+                return self._understand((yield Call(method, url, headers, body, allowed)))
+            except NoReply as failure:
+                sent = sent or failure.sent
+                if wait:  # The outage began now, and its end should be noticed at once.
+                    give_up, wait = min(give_up, time.monotonic() + patience), 0
+                if time.monotonic() + pause >= give_up:
+                    raise (Unanswered if sent else GateUnreachable)(self._unreachable(str(failure))) from None
+            yield Sleep(pause * random.uniform(0.5, 1))
+            pause = min(pause * 2, LONGEST_PAUSE)
+
+    def _understand(self, reply: Reply) -> Request:
+        detail = None
+        try:
+            fields = json.loads(reply.body)
+            if reply.status < 300:
+                request = Request.of(fields)
+                self.reached = True
+                return request
+            detail = fields["detail"] if fields["status"] == reply.status else None
+        except (ValueError, TypeError, KeyError, AttributeError):
+            pass  # A proxy's page, or another program on the port.
+        if detail and 400 <= reply.status < 500 and reply.status != 429:
+            raise Rejected(detail, status=reply.status)
+        raise NoReply(detail or f"HTTP {reply.status}, from something other than Ringi", sent=True)
+
+    def _unreachable(self, cause: str) -> str:
+        address = urlsplit(self._url).netloc.rpartition("@")[2]
+        fix = "Start it with `ringi serve`, or check RINGI_URL."
+        return f"Cannot reach the gate at {address} ({cause.rstrip('.')}). {fix}"

@@ -1,0 +1,77 @@
+"""Why an action did not run. Each message is fit to hand to an agent's model."""
+
+from ringi.client.request import Request
+
+
+class NotApproved(Exception):
+    """This caller did not run the action. `request` is None when the gate never returned one."""
+
+    def __init__(self, message: str, request: Request | None = None) -> None:
+        super().__init__(message)
+        self.request = request
+
+
+class Denied(NotApproved):
+    """The answer was no."""
+
+
+class DeniedByPerson(Denied):
+    """The requester said no."""
+
+    @property
+    def note(self) -> str | None:
+        """What they wrote to the agent, if anything."""
+        return self.request.fields.get("note") if self.request else None
+
+
+class DeniedByReviewer(Denied):
+    """The reviewer model said no."""
+
+
+class DeniedByCheck(Denied):
+    """A built-in check or access control said no."""
+
+
+class Expired(NotApproved):
+    """Nobody answered in time, or the approval went unclaimed."""
+
+
+class Cancelled(NotApproved):
+    """Someone else withdrew the request."""
+
+
+class Undeliverable(NotApproved):
+    """The card could not be put before the requester."""
+
+
+class ClaimedElsewhere(NotApproved):
+    """Another executor holds the approval, and may have run the action."""
+
+
+class TimedOut(NotApproved):
+    """The caller's own `timeout` passed."""
+
+
+class GateUnreachable(NotApproved):
+    """The gate did not answer."""
+
+
+class Rejected(NotApproved):
+    """The call itself was refused: a wrong key or setting, a stranger as requester, or bad input."""
+
+    def __init__(self, message: str, request: Request | None = None, status: int | None = None) -> None:
+        super().__init__(message, request)
+        self.status = status
+
+
+_ENDINGS = {"expired": Expired, "cancelled": Cancelled, "undeliverable": Undeliverable}
+_DENIALS = {"requester": DeniedByPerson, "reviewer": DeniedByReviewer}
+
+
+def refusal(request: Request) -> NotApproved:
+    """The error for a request that this caller can never claim."""
+    if request.state == "denied":
+        return _DENIALS.get(request.fields["decided_by"], DeniedByCheck)(request.reason, request)
+    if request.state in _ENDINGS:
+        return _ENDINGS[request.state](request.reason, request)
+    return ClaimedElsewhere(f"Another executor claimed it, and it is now {request.state}.", request)
