@@ -6,6 +6,7 @@ import re
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import discord
 import yarl
@@ -16,8 +17,10 @@ from ringi.adapters.discord import errors
 from ringi.adapters.discord.listener import Listener
 from ringi.adapters.discord.messenger import DiscordMessenger
 from ringi.bot.cards.ports import Misconfigured, TryLater
-from ringi.bot.core import Core
 from ringi.config.settings import Settings
+
+if TYPE_CHECKING:
+    from ringi.bot.core import Core
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +36,7 @@ _BAD_TOKEN = (
 
 
 class _Client(discord.Client):
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: "Core") -> None:
         intents = discord.Intents(guilds=True, guild_messages=True, dm_messages=True)
         super().__init__(intents=intents, max_messages=None, max_ratelimit_timeout=30)
         self.listener = Listener(self, core.desk)
@@ -74,7 +77,7 @@ class _Client(discord.Client):
 
 
 class DiscordAdapter(DiscordMessenger):
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: "Core") -> None:
         _configure_sdk(core.settings)
         self._settings = core.settings
         self._own = _Client(core)

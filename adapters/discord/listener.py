@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakValueDictionary
 
 import discord
@@ -14,9 +14,11 @@ import discord
 from ringi.adapters.discord import errors
 from ringi.adapters.discord.replies import OPEN_PROMPT, Replies
 from ringi.adapters.discord.widgets import modal_answer
-from ringi.bot.cards.desk import Desk
 from ringi.bot.cards.ports import Actor, Message, Place
 from ringi.bot.cards.view import ACTION_PREFIX, Reply
+
+if TYPE_CHECKING:
+    from ringi.bot.cards.desk import Desk
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ _TYPED_COMMAND = re.compile(r"/ringi(?:\s+(?:text:)?|$)(.*)", re.IGNORECASE | re
 class Listener:
     """Give it the client's `on_interaction` and `on_message` events. It ignores what is not Ringi's."""
 
-    def __init__(self, client: discord.Client, desk: Desk) -> None:
+    def __init__(self, client: discord.Client, desk: "Desk") -> None:
         self._client = client
         self._desk = desk
         self._replies = Replies(desk)

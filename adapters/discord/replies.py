@@ -6,15 +6,17 @@ import json
 import secrets
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import discord
 
 from ringi.adapters.discord.render import draw
 from ringi.adapters.discord.widgets import message_fields, modal
-from ringi.bot.cards.desk import Desk
 from ringi.bot.cards.ports import Actor
 from ringi.bot.cards.view import ACTION_PREFIX, Button, Paragraph, Prompt, Reply, View
+
+if TYPE_CHECKING:
+    from ringi.bot.cards.desk import Desk
 
 OPEN_PROMPT = f"{ACTION_PREFIX}~prompt:"
 # Discord wants a first response within 3 s, and the network needs some of that.
@@ -23,7 +25,7 @@ _PROMPT_SECONDS = 900
 
 
 class Replies:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: "Desk") -> None:
         self._desk = desk
 
     async def respond(self, interaction: discord.Interaction, actor: Actor, ask: Callable[[], Reply]) -> None:
