@@ -8,15 +8,14 @@ import ssl
 import threading
 import traceback
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
 
 import httpx
 from telegram.error import InvalidToken, TelegramError
-from telegram.ext import Application, CallbackContext
+from telegram.ext import Application
 from telegram.request import HTTPXRequest
 
 from ringi.adapters.telegram.errors import TOKEN_REJECTED, keep_token_out_of_logs, translate, without_token
-from ringi.adapters.telegram.handlers import AnyApplication, add_handlers
+from ringi.adapters.telegram.handlers import AnyApplication, AnyContext, add_handlers
 from ringi.adapters.telegram.messenger import TelegramMessenger
 from ringi.adapters.telegram.polling import Poller
 from ringi.bot.cards.ports import Misconfigured, Place, Posted, TryLater
@@ -134,7 +133,7 @@ def _trust() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-async def _on_fault(_update: object, context: CallbackContext[Any, Any, Any, Any]) -> None:
+async def _on_fault(_update: object, context: AnyContext) -> None:
     _log_fault(context.error)
 
 

@@ -7,7 +7,14 @@ from typing import Any
 
 from redis import RedisError
 from telegram import Message, Update
-from telegram.ext import Application, ApplicationHandlerStop, CallbackQueryHandler, MessageHandler, filters
+from telegram.ext import (
+    Application,
+    ApplicationHandlerStop,
+    CallbackContext,
+    CallbackQueryHandler,
+    MessageHandler,
+    filters,
+)
 
 from ringi.adapters.telegram import incoming
 from ringi.adapters.telegram.places import actor_at
@@ -18,6 +25,7 @@ from ringi.bot.cards.view import ACTION_PREFIX, Reply
 from ringi.bot.core import Core
 
 AnyApplication = Application[Any, Any, Any, Any, Any, Any]
+AnyContext = CallbackContext[Any, Any, Any, Any]
 _Route = Callable[[Message, ports.Actor, int], Awaitable[Reply]]
 
 _GROUP = -7464  # Ahead of the application's own handlers, in a group that it is unlikely to use.
@@ -48,7 +56,7 @@ class _Handlers:
         self._replies = replies
         self._whole_bot = whole_bot
 
-    async def on_click(self, update: Update, _context: object) -> None:
+    async def on_click(self, update: Update, _context: AnyContext) -> None:
         query = update.callback_query
         assert query and query.data
         # Ringi sends nothing through inline mode, the only way for a button to have no message.
@@ -62,7 +70,7 @@ class _Handlers:
             await self._replies.to_click(query, Reply(_NO_STORE), actor.place.private)
         raise ApplicationHandlerStop
 
-    async def on_message(self, update: Update, _context: object) -> None:
+    async def on_message(self, update: Update, _context: AnyContext) -> None:
         message = update.message
         assert message
         user, route = message.from_user, self._route(message)

@@ -7,7 +7,7 @@ from telegram import Message, MessageEntity
 from ringi.adapters.telegram.render import PROMPT_FOOTER
 
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
-_QUOTES = [MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE]
+_QUOTES: list[str | None] = [MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE]
 # Telegram's apps make these out of typed marks such as __ and `, which they then remove.
 _FORMATTING = {"bold", "italic", "strikethrough", "spoiler", "code", "pre"}
 

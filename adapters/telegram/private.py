@@ -92,7 +92,8 @@ class PrivateReplies:
 
     async def _send(self, user: int, letter: _Letter, in_dm: bool, patience: float) -> bool:
         """False if it did not arrive. Someone who is looking at the DM needs no notification."""
-        arguments = content(letter.drawing) | {"disable_notification": in_dm}
+        arguments = content(letter.drawing)
+        arguments["disable_notification"] = in_dm
         if letter.prompt_action:
             arguments["reply_markup"] = ForceReply()
         try:
