@@ -38,7 +38,7 @@ def test_with_no_terminal_it_denies_the_card(demo):
     process = demo()
     assert process.ends() == 0, process.output
     assert "> The Q3 report replaces the old one." in process.output
-    assert re.search(r"A check denied this.*\n +decoy.txt is still there", process.output)
+    assert re.search(r"own state.*\n +decoy.txt is still there", process.output)
     assert "old-report.csv is still there" in process.output
     assert "denied" in trail(process) and "executing" not in trail(process)
 
@@ -51,7 +51,7 @@ def test_a_yes_in_the_terminal_runs_the_action(demo, terminal, machine):
     assert process.ends() == 0, process.output
     assert process.output.count("[y/n]") == 2
     assert "old-report.csv is gone" in process.output
-    assert re.search("approved.*web:owner", trail(process)) and "executing" in trail(process)
+    assert re.search("approved +by web:owner", trail(process)) and "executing" in trail(process)
 
 
 def test_ctrl_c_at_the_card_cleans_up(demo, terminal):

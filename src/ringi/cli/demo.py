@@ -14,6 +14,7 @@ def demo() -> None:
     from ringi.bot.store.embedded import find_server
     from ringi.cli.services import started, stop_on_signals, with_port
     from ringi.cli.startup import open_core
+    from ringi.cli.summary import own_command
     from ringi.cli.tour import Tour
     from ringi.config.keys import with_keys
     from ringi.config.settings import Settings
@@ -34,5 +35,6 @@ def demo() -> None:
                 started(WebServer(core), WorkerPool(core), ChatService(core)),
             ):
                 Tour(core, scratch / "work").take()
+        print(f"\nNext: `{own_command()} serve` runs the gate for your own agents.")
         return
     print("\nThe demo was stopped, and its scratch folder is deleted.")

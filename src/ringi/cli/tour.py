@@ -18,7 +18,6 @@ from ringi.bot.access.identity import LOCAL_OWNER
 from ringi.bot.access.signin import SignIn
 from ringi.bot.cards.ports import Actor, Place
 from ringi.bot.core import Core
-from ringi.cli.summary import own_command
 
 ALLOW, DENY = "Allow once", "Deny"
 _ANSWERS = {"y": ALLOW, "yes": ALLOW, "allow": ALLOW, "n": DENY, "no": DENY, "deny": DENY}
@@ -57,7 +56,6 @@ class Tour:
         for event in self._core.gate.events(request.id):
             at = datetime.fromtimestamp(event.at).strftime("%H:%M:%S")
             self._say(f"   {at}  {event.type:<12} {event.state:<10} by {event.actor}")
-        self._say(f"\nNext: `{own_command()} serve` runs the gate for your own agents.")
 
     def _act(self, command: str, purpose: str) -> ringi.Request:
         self._say(f"   $ {command}", "cyan")
@@ -66,7 +64,7 @@ class Tour:
             with self._client.approval(
                 "shell", proposed, kind="shell", origin="chat", purpose=purpose, on_wait=self._ask
             ) as approval:
-                self._say(f"   Allowed. {approval.request.reason}", "green")
+                self._say("   Allowed, so it runs.", "green")
                 ran = subprocess.run(
                     ["/bin/sh", "-c", approval.input["command"]],
                     cwd=approval.input["cwd"],
