@@ -7,7 +7,9 @@ from contextlib import suppress
 from slack_bolt import App
 from slack_bolt.adapter.socket_mode.internals import run_bolt_app, send_response
 from slack_sdk.socket_mode.builtin import SocketModeClient
+from slack_sdk.socket_mode.builtin.connection import Connection
 from slack_sdk.socket_mode.client import BaseSocketModeClient
+from slack_sdk.socket_mode.interval_runner import IntervalRunner
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from ringi.adapters.slack.api import APP_TOKEN_FIX, SDK_LOG, Refused, calling
@@ -15,6 +17,7 @@ from ringi.adapters.slack.listeners import LISTENER_THREADS
 from ringi.bot.cards.ports import Misconfigured, TryLater
 
 _PING_SECONDS = 3  # Also how often the SDK tries to reconnect.
+_WATCH_SECONDS = 0.1
 
 
 class Socket(SocketModeClient):
@@ -25,16 +28,18 @@ class Socket(SocketModeClient):
             web_client=app.client,
             ping_interval=_PING_SECONDS,
             concurrency=LISTENER_THREADS,
-            on_close_listeners=[self._replace],
         )
         self._app = app
         self.rejected = False
+        self._replaced: Connection | None = None
+        self._watcher = IntervalRunner(self._replace_if_ended, _WATCH_SECONDS)
         self.socket_mode_request_listeners.append(self._dispatch)
 
     def open(self) -> None:
         self.connect()
         if not self.is_connected():
             raise TryLater("Slack's Socket Mode address could not be reached")
+        self._watcher.start()
 
     def issue_new_wss_url(self) -> str:
         """Unlike the SDK's, this does not sleep through a rate limit."""
@@ -54,6 +59,7 @@ class Socket(SocketModeClient):
     def close(self) -> None:
         self.closed = True
         self.auto_reconnect_enabled = False
+        self._watcher.event.set()
         self.message_queue.put(None)  # Wakes the thread that waits on the queue.
         self.message_processor.shutdown()  # type: ignore[no-untyped-call]
         self.message_workers.shutdown()  # The clicks in hand are acknowledged while the socket is open.
@@ -64,10 +70,14 @@ class Socket(SocketModeClient):
         started = time.time()
         send_response(client, request, run_bolt_app(self._app, request), started)
 
-    def _replace(self, code: int, reason: str | None) -> None:
-        """After a close frame the SDK waits for its next ping, and clicks in that gap are lost."""
-        if self.auto_reconnect_enabled:
-            self.disconnect()
+    def _replace_if_ended(self) -> None:
+        """The SDK misses a hang-up until its pings go stale, and clicks in that gap are lost."""
+        session = self.current_session
+        if session is None or session is self._replaced or not _ended(session) or self.closed:
+            return
+        self._replaced = session  # If this attempt fails, the SDK retries at its own pace.
+        session.close()
+        with suppress(Misconfigured, TryLater):
             self.connect_to_new_endpoint()
 
     def _interrupt_reader(self) -> None:
@@ -76,3 +86,14 @@ class Socket(SocketModeClient):
         if self.current_session and (sock := self.current_session.sock):
             with suppress(OSError):
                 socket.socket.shutdown(sock, socket.SHUT_RDWR)  # The TLS override would drop encryption.
+
+
+def _ended(session: Connection) -> bool:
+    if (sock := session.sock) is None:
+        return True
+    try:
+        # A duplicate can peek beneath TLS, and without waiting.
+        with socket.fromfd(sock.fileno(), sock.family, sock.type) as raw:
+            return raw.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT) == b""
+    except OSError as error:
+        return isinstance(error, ConnectionError)

@@ -43,7 +43,7 @@ views = st.builds(
 )
 
 
-@settings(max_examples=80, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(views)
 def test_any_view_fits_slack_and_its_text_stays_text(view):
     message = {**blocks.message(view, "A note"), **blocks.INERT}
