@@ -1,6 +1,7 @@
 """The routes that agents call. Plain `def` routes run in threads, as the core is synchronous."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -62,12 +63,10 @@ def api_router(core: Core, changes: Changes) -> APIRouter:
     Agent = Annotated[str, Depends(authenticate)]
     router = APIRouter()
 
-    def route(method: str, path: str, *failures: int, **options: Any) -> Any:
-        options = {
-            "response_model": PublicRequest,
-            "responses": fails_with(401, *failures, 422, 503),
-        } | options
-        return router.api_route(f"/v1/requests{path}", methods=[method], **options)
+    def route(method: str, path: str, *failures: int, **options: Any) -> Callable[[Any], object]:
+        options.setdefault("response_model", PublicRequest)
+        responses = fails_with(401, *failures, 422, 503)
+        return router.api_route(f"/v1/requests{path}", methods=[method], responses=responses, **options)
 
     @router.head("/healthz", include_in_schema=False)
     @router.get("/healthz", responses=fails_with(503))

@@ -77,7 +77,7 @@ def test_real_input_is_kept_exactly(http):
 
 
 def test_without_redis_the_answer_is_503(make_stack):
-    stack = make_stack(parts=("web",), redis_url="redis://127.0.0.1:9")
+    stack = make_stack(parts=("web",)).restart(redis_url="redis://127.0.0.1:9")
     for path in ("/healthz", "/v1/requests/req_0123456789abcdef0123"):
         response = httpx.get(stack.url + path, headers={"Authorization": f"Bearer {stack.api_key}"})
         assert response.status_code == 503

@@ -44,7 +44,7 @@ def test_each_refusal_has_its_own_kind(web, client):
 
 
 def test_a_built_in_check_denies(client):
-    # Only proposed: the block would fail the test, and runs no command.
+    # The command is only proposed; nothing here can execute it.
     with pytest.raises(ringi.DeniedByCheck):  # noqa: SIM117
         with client.approval("shell", {"command": "rm -rf /"}, kind="shell", timeout=5):
             pytest.fail("It was approved.")

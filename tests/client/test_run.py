@@ -47,9 +47,7 @@ def test_a_denied_command_exits_77_with_the_note(web, start):
 
 @pytest.mark.parametrize("running", [False, True])
 def test_sigterm_withdraws_the_card_or_reaches_the_command(web, start, running):
-    process = start(
-        "--", sys.executable, "-c", "import time; time.sleep(0.2); open('made', 'w'); time.sleep(60)"
-    )
+    process = start("--", sys.executable, "-c", "import time; open('made', 'w'); time.sleep(60)")
     id = card(process)
     if running:
         web.gate.answer(id, "web:owner", True)
@@ -60,7 +58,7 @@ def test_sigterm_withdraws_the_card_or_reaches_the_command(web, start, running):
 
 
 def test_an_unreachable_gate_exits_69(start):
-    process = start("--timeout", "0.2", "--", "touch", "made")
+    process = start("--", "touch", "made")
     assert process.wait() == 69
     assert process.stderr.read().startswith("ringi: Cannot reach the gate at 127.0.0.1:9")
     assert not Path("made").exists()

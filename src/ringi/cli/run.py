@@ -63,6 +63,7 @@ def run(
         ) as approval:
             code = _execute(command, approval.input)
             approval.ok, approval.evidence = code == 0, {"exit_code": code}
+            _on_signals(_interrupt)
     except ringi.NotApproved as refusal:
         _say(str(refusal))
         code = GATE_UNREACHABLE if isinstance(refusal, ringi.GateUnreachable) else NOT_APPROVED
@@ -77,6 +78,9 @@ def _execute(proposed: list[str], approved: dict[str, Any]) -> int:
     if approved["command"] != shlex.join(proposed):
         _say("Running the command as the requester revised it.")
         words = ["/bin/sh", "-c", approved["command"]]
+    # A signal that comes while the child is starting must not leave it running unwatched.
+    early: list[int] = []
+    _on_signals(lambda number, _: early.append(number))
     try:
         # Descriptors stay open, as under `env` or `time`: the caller may have passed <(…).
         child = subprocess.Popen(words, cwd=approved.get("cwd"), close_fds=False)
@@ -91,8 +95,9 @@ def _execute(proposed: list[str], approved: dict[str, Any]) -> int:
             child.send_signal(number)
 
     _on_signals(forward)
+    for number in early:
+        child.send_signal(number)
     code = child.wait()
-    _on_signals(_interrupt)
     return code if code >= 0 else SIGNALLED - code
 
 

@@ -77,11 +77,12 @@ class Attempt:
 
     def _obtain(self) -> Flow[Request]:
         patience = min(self._patience, PROPOSE_SECONDS if self._gate.reached else FIRST_CONTACT_SECONDS)
-        request = yield from self._gate.propose(self._proposal, self._key, self._within_timeout(patience))
+        request = yield from self._gate.propose(self._proposal, self._key, patience)
         announced = None
         while True:
             self._request = request
-            patience = self._within_timeout(self._patience)
+            # A decision that came at the last moment is still worth fetching and claiming.
+            patience = max(self._within_timeout(self._patience), FIRST_CONTACT_SECONDS)
             if request.state == "superseded":
                 request = yield from self._gate.read(request.fields["superseded_by"], patience)
             elif request.state == "approved":
@@ -107,7 +108,7 @@ class Attempt:
         wait = self._within_timeout(REVIEW_POLL_SECONDS if watching else POLL_SECONDS)
         if not wait:
             raise TimedOut(f"No decision came within {self._timeout:g} s, so it did not run.")
-        return self._gate.read(request.id, self._within_timeout(self._patience), wait)
+        return self._gate.read(request.id, self._patience, wait, self._deadline)
 
     def _within_timeout(self, seconds: float) -> float:
         return max(0, min(seconds, self._deadline - time.monotonic()))

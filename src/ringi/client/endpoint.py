@@ -1,6 +1,7 @@
 """Calls to one gate, repeated until it answers. Every call that the client makes is safe to repeat."""
 
 import json
+import math
 import random
 import time
 from typing import Any
@@ -11,7 +12,7 @@ from ringi.client.request import Request
 from ringi.client.steps import Call, Flow, NoReply, Reply, Sleep
 
 REPLY_SECONDS = 15
-LEAST_REPLY_SECONDS = 1
+LEAST_REPLY_SECONDS = 2
 LONGEST_PAUSE = 2
 
 
@@ -35,8 +36,8 @@ class Endpoint:
     def propose(self, proposal: bytes, key: str, patience: float) -> Flow[Request]:
         return self._call("POST", "", proposal, patience, headers={"Idempotency-Key": quote(key)})
 
-    def read(self, id: str, patience: float, wait: float = 0) -> Flow[Request]:
-        return self._call("GET", f"/{quote(id, safe='')}", None, patience, wait=wait)
+    def read(self, id: str, patience: float, wait: float = 0, deadline: float = math.inf) -> Flow[Request]:
+        return self._call("GET", f"/{quote(id, safe='')}", None, patience, wait, deadline)
 
     def post(self, id: str, verb: str, fields: dict[str, Any], patience: float) -> Flow[Request]:
         return self._call("POST", f"/{quote(id, safe='')}/{verb}", json.dumps(fields).encode(), patience)
@@ -48,14 +49,15 @@ class Endpoint:
         body: bytes | None,
         patience: float,
         wait: float = 0,
+        deadline: float = math.inf,
         headers: dict[str, str] | None = None,
     ) -> Flow[Request]:
-        """Keeps trying for `patience` seconds beyond the wait."""
+        """Keeps trying for `patience` seconds beyond the wait, but not past `deadline`."""
         headers = self._headers | (headers or {})
-        give_up = time.monotonic() + wait + patience
+        give_up = min(time.monotonic() + wait + patience, deadline)
         pause, sent = 0.05, False
         while True:
-            allowed = min(wait + REPLY_SECONDS, max(give_up - time.monotonic(), LEAST_REPLY_SECONDS))
+            allowed = wait + min(REPLY_SECONDS, max(give_up - time.monotonic() - wait, LEAST_REPLY_SECONDS))
             url = f"{self._url}/v1/requests{path}" + (f"?wait={wait:.3f}" if wait else "")
             try:
                 return self._understand((yield Call(method, url, headers, body, allowed)))
