@@ -6,7 +6,7 @@ import re
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import discord
 import yarl
@@ -117,7 +117,8 @@ class DiscordAdapter(DiscordMessenger):
         listening = asyncio.create_task(self._own.listening.wait())
         stopping = asyncio.wrap_future(self._stopping)
         first = asyncio.FIRST_COMPLETED
-        await asyncio.wait([connection, listening, stopping], timeout=_CONNECT_SECONDS, return_when=first)
+        outcomes: list[asyncio.Future[Any]] = [connection, listening, stopping]
+        await asyncio.wait(outcomes, timeout=_CONNECT_SECONDS, return_when=first)
         if listening.done():
             self._started.set_result(None)
             await asyncio.wait([connection, stopping], return_when=first)

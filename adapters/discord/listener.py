@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_COMMAND: Any = {
+COMMAND: Any = {
     "name": "ringi",
     "type": 1,
     "description": "Your approval requests",
@@ -47,7 +47,7 @@ class Listener:
     async def register_command(self) -> None:
         """Adds or updates `/ringi`, and leaves the application's other commands alone."""
         assert self._client.application_id is not None, "log in first"
-        await self._client.http.upsert_global_command(self._client.application_id, _COMMAND)
+        await self._client.http.upsert_global_command(self._client.application_id, COMMAND)
 
     async def drain(self) -> None:
         """Returns once every event in hand has been answered."""
@@ -88,7 +88,7 @@ class Listener:
     def _desk_call(self, interaction: discord.Interaction, actor: Actor) -> Callable[[], Reply] | None:
         data = cast(dict[str, Any], interaction.data or {})
         if interaction.type is discord.InteractionType.application_command:
-            if data.get("name") != _COMMAND["name"]:
+            if data.get("name") != COMMAND["name"]:
                 return None
             text = " ".join(str(option["value"]) for option in data.get("options", ()))
             return partial(self._desk.command, actor, text, f"discord:{interaction.id}")

@@ -4,9 +4,8 @@ import asyncio
 
 import discord
 import pytest
-import simcord
 
-from ringi.adapters.discord.listener import Listener
+from ringi.adapters.discord.listener import COMMAND, Listener
 from ringi.adapters.discord.messenger import DiscordMessenger
 from ringi.bot.cards.delivery import Delivery
 from ringi.bot.store.outbox import Outbox
@@ -25,7 +24,8 @@ def labels(message):
 
 
 def private(result):
-    [response] = [result.response] if result.response else result.followups
+    # Once a click is deferred, its `response` is the card itself.
+    [response] = result.followups or [result.response]
     assert response.ephemeral
     return response
 
@@ -51,14 +51,15 @@ class Server:
         listener = Listener(client, self.core.desk)
         client.event(listener.on_interaction)
         client.event(listener.on_message)
-        await listener.register_command()
+        # simcord can only replace all commands at once, which the listener is careful not to do.
+        await client.http.bulk_upsert_global_commands(client.application_id, [COMMAND])
 
     async def deliver(self):
         delivery = Delivery(self.core.gate, DiscordMessenger(self.env.bot))
         while lanes := self.outbox.due_lanes(1):
-            entry = self.outbox.take(lanes[0])
-            await asyncio.to_thread(delivery.deliver, entry.item, False)
-            self.outbox.finish(entry)
+            if entry := self.outbox.take(lanes[0]):
+                await asyncio.to_thread(delivery.deliver, entry.item, False)
+                self.outbox.finish(entry)
         await self.env.settle()
         return self.channel.last_message
 
@@ -78,11 +79,15 @@ def new_client():
 
 
 @pytest.fixture
-async def server(make_core):
-    async with simcord.run(new_client()) as env:
-        server = Server(env, make_core)
-        await server.start()
-        yield server
+def simcord_bot():
+    return new_client()
+
+
+@pytest.fixture
+async def server(simcord_env, make_core):
+    server = Server(simcord_env, make_core)
+    await server.start()
+    return server
 
 
 @pytest.mark.parametrize(("label", "state"), [("Allow once", "approved"), ("Deny", "denied")])
