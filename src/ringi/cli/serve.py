@@ -16,7 +16,7 @@ Ctrl-C stops Ringi. Open cards are kept."""
 
 
 def serve() -> None:
-    """Run everything on this machine, with its own Redis unless REDIS_URL is set."""
+    """Run everything on this machine. Starts its own Redis unless REDIS_URL is set."""
     from ringi.cli.services import stop_on_signals
 
     stop_on_signals()
