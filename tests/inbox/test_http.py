@@ -102,8 +102,7 @@ def test_a_forged_form_changes_nothing(stack, ask, web, visitor):
 
 def test_a_person_sees_only_their_own(stack, ask, web):
     request = ask()
-    from_chat = stack.propose("slack:U123")
-    stack.gate.cancel(from_chat.id)
+    from_chat = stack.wait_for(stack.propose("slack:U123"), "undeliverable")
     assert [seen.message_id for seen in web.messages("slack:U123")] == [from_chat.id]
     assert web.messages(web.bob) == []
 
