@@ -15,7 +15,8 @@ _COLOURS = {"neutral": 0x80848E, "waiting": 0xF0B232, "good": 0x23A55A, "bad": 0
 
 # Only what could start markup is escaped, because a phone's notification may show the backslashes.
 _MARKUP = re.compile(
-    r"""[\\*_~`|<\[@]
+    r"""[\\*_~`|<\[]
+    | (?<=<)@ | @(?=everyone|here)
     | :(?=//|[\w+-]{1,64}:)                         # A link, or an emoji's name.
     | (?:(?<=\.gg)|(?<=\.com)|(?<=\.gift)|(?<=\.new))/  # Invitations unfurl with no scheme.
     """,
