@@ -23,7 +23,7 @@ def add_event_route(router: APIRouter, door: Door) -> None:
         changes: Changes = request.app.state.changes
         with changes.watch(person) as changed, suppress(redis.RedisError):
             changed.set()  # The page may have missed something before it connected.
-            while not changes.closing and await asyncio.to_thread(door.session, request):
+            while not changes.closing and await asyncio.to_thread(door.session, request) is not None:
                 word = "changed" if changed.is_set() else "quiet"
                 changed.clear()
                 yield f"data: {word}\n\n"
