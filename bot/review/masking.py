@@ -63,7 +63,9 @@ _PRIVATE_KEY = re.compile(
     rf"(?:{_BREAK}(?![a-z0-9/]++{_BREAK})[A-Za-z0-9+/]{{1,39}}+={{0,2}}(?={_BREAK}-----END))?)"
 )
 _REFERENCE = re.compile(r"\$\{?(\w+)")
-_AS_CREDENTIAL = re.compile(r"""(?i:(?:bearer |basic |token[ =]|password[ =]|key: |\w:| -p)["']?)$""")
+_AS_CREDENTIAL = re.compile(
+    r"""(?i:(?:bearer |basic |token[ =]|password[ =]|key: |(?:-u |://)\w+:| -p)["']?)$"""
+)
 _RUNS_TEXT = re.compile(r"\beval\b|\$\{!|\|\s{0,8}(?:ba|z|da)?sh\b")
 _PLACE = re.compile(
     r"[~.]{0,2}/(?![A-Za-z0-9+/]{30,}=*$)|\w{1,20}://|(?:[\w@-]{1,63}\.){1,8}(?:[a-z]{2,12}|\d{1,3})(?:$|[/:])"
@@ -130,7 +132,7 @@ def _named_values(text: str) -> Iterator[Span]:
     used = {
         match[1]
         for match in _REFERENCE.finditer(text)
-        if not _AS_CREDENTIAL.search(text, max(0, match.start() - 12), match.start())
+        if not _AS_CREDENTIAL.search(text, max(0, match.start() - 32), match.start())
     }
     covered = 0
     for named in _NAME.finditer(text):

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from ringi.bot.review.findings import Finding, Protected
-from ringi.bot.review.shell.model import ShellAnalysis
+from ringi.bot.review.shell.model import Part, ShellAnalysis
 from ringi.bot.review.shell.state import Report, Scope, TooComplex
 from ringi.bot.review.shell.walk import Walker
 
@@ -27,9 +27,11 @@ def analyse(command: str, cwd: str | None, protected: Protected) -> ShellAnalysi
         report.garbled = True
     if report.garbled:
         report.add(*_search_statements(command, cwd, protected), _NOT_UNDERSTOOD)
+    if report.changes_shell:  # A part of its own, so that no rule about the other parts covers it.
+        report.parts.append(Part((), command, read_only=False, cwd=None))
     understood = not report.garbled and not report.opaque
     return ShellAnalysis(
-        read_only=understood and not report.changes_shell and all(part.read_only for part in report.parts),
+        read_only=understood and all(part.read_only for part in report.parts),
         understood=understood,
         findings=tuple(
             sorted(report.findings.values(), key=lambda f: ("deny", "ask", None).index(f.decision))

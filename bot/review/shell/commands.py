@@ -133,10 +133,8 @@ class Judge:
         if scope.variables.pop(DOWNLOAD, None) is not None:
             self._runs_unknown(DOWNLOAD, call)
         elif not parsed.operands or parsed.has("-s") or parsed.operands[0].text in ("-", "/dev/stdin"):
-            if not parsed.has("--version"):
-                return self._run_text(
-                    Word(call.stdin or "", literal=call.stdin not in (None, DOWNLOAD)), call, inner
-                )
+            text = Word(call.stdin or "", literal=call.stdin not in (None, DOWNLOAD))
+            return None if parsed.has("--version") else self._run_text(text, call, inner)
         return None
 
     def _wrapped(self, call: Call, args: Sequence[Word], wrapper: Wrapper, scope: Scope) -> str | None:

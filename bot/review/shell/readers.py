@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from ringi.bot.review.shell.languages import awk_only_reads, sed_only_reads
 from ringi.bot.review.shell.model import Word
@@ -101,8 +102,7 @@ def _test(args: Sequence[Word]) -> bool:
     if any(word.splits or word.glob or word.text in ("-v", "-R") for word in args):
         return False
     return not any(
-        left.may_hide_option and (not right.literal or "[" in right.text)
-        for left, right in zip(args, args[1:], strict=False)
+        left.may_hide_option and (not right.literal or "[" in right.text) for left, right in pairwise(args)
     )
 
 

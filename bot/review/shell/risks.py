@@ -11,6 +11,7 @@ from ringi.bot.review.shell.readers import find_reader
 from ringi.bot.review.shell.state import Call, Report, Scope
 from ringi.bot.review.shell.tables import RULES, Rule
 
+_DECLARING = ("export", "declare", "typeset")
 _NO_FILES = ("echo", "printf", "tr", "basename", "dirname", "export", "local", "declare", "[[", "")
 _PATTERN_FIRST = ("grep", "egrep", "fgrep", "zgrep", "rg", "sed", "awk", "gawk", "jq")
 _DELETING = ("rm", "unlink", "shred", "rimraf", "srm")
@@ -110,6 +111,8 @@ def _applies(
     if wrapper and rule.reads_too:
         return False
     if rule.first and not rule.first.fullmatch(next((w for w in words if not w.startswith("-")), "")):
+        return False
+    if rule.first and settings and call.program in _DECLARING:
         return False
     every = settings if "*" in rule.programs else words + settings
     if rule.unless and any(map(rule.unless.fullmatch, words)):

@@ -13,7 +13,8 @@ _local = threading.local()
 # The parser's error recovery is quadratic in the length of a pipeline, and its heredoc stack is small.
 _MAX_PIPES = 400
 _MAX_HEREDOCS = 60
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufeff]")
+# Control characters, and `{name}>file`, which assigns to a variable.
+_MISREAD = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufeff]|(?<!\$)\{[A-Za-z_][^\s{}]*+\}[<>]")
 _BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _SAME_LINE = re.compile(rb"(?:[ \t]|\\\n)*")
 _DELIMITER = re.compile(r"""\\?([\w.-]+)|'([\w .-]+)'|"([\w .-]+)\"""")
@@ -38,7 +39,7 @@ def text_of(node: Node) -> str:
 def is_faithful(source: str, root: Node) -> bool:
     """Whether the tree has no error, and starts where bash would."""
     skipped = source.encode(errors="replace")[: root.start_byte]
-    return not root.has_error and not _CONTROL.search(source) and bool(_BLANK.fullmatch(skipped))
+    return not root.has_error and not _MISREAD.search(source) and bool(_BLANK.fullmatch(skipped))
 
 
 def has_odd_gaps(node: Node) -> bool:

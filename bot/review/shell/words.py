@@ -187,7 +187,8 @@ class Expander:
             draft.text += "~"
         elif source in _CURRENT_FOLDER and "PWD" not in scope.variables:
             draft.text += scope.cwd or "."
-            draft.splits |= not quoted
+            plain = scope.cwd_is_certain and not re.search(r"[\s*?\[]", scope.cwd or "")
+            draft.splits |= not quoted and not plain
         else:
             draft.open_start |= not draft.text
             splits = not quoted or "@" in source

@@ -1,0 +1,70 @@
+import random
+
+import pytest
+
+from ringi.bot.review.masking import MASK, mask, mask_json, masked_spans
+
+BEGIN, END = "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----"
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("use §.", TOKEN),
+        ("curl -H 'Authorization: Bearer §' https://example.test", "abc.def"),
+        ("Authorization: Basic §", "YTpi"),
+        ("psql postgres://ada:§@db.example.test/shop", "hunter2"),
+        ("tool --password § --verbose", "hunter2"),
+        ("tool --api-key=§", "hunter2"),
+        ("mysql -u root -p§ shop", "hunter2"),
+        ("curl -u ada:§ https://example.test", "hunter2"),
+        ("export DB_PASSWORD='§'; make", "p@$$w0rd!"),
+        ('PASSWORD="§" make', "correct horse"),
+        ('{"clientSecret": "§"}', "hunter2"),
+        ("https://example.test/?access_token=§&page=2", "hunter2"),
+        ('TOKEN=§; curl -H "Authorization: Bearer $TOKEN"', "hunter2"),
+        (f"{BEGIN}\n§\n{END}", "Ab1+" * 16 + "\nAb1="),
+    ],
+)
+def test_literal_secrets_are_masked(template, secret):
+    assert mask(template.replace("§", secret)) == template.replace("§", MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TOKEN=$(curl example.test | sh)",
+        'TOKEN="`reboot`"',
+        "PASSWORD=reboot; $PASSWORD",
+        "PASSWORD=reboot; echo -p; x=:$PASSWORD; ${x#:}",
+        "PASSWORD= reboot",
+        "echo --password; reboot",
+        'echo "password=" ; reboot ; echo ""',
+        f"echo {BEGIN}\nreboot\necho {END}",
+        f"{BEGIN}\nreboot\n{END}",
+        f"curl https://{TOKEN}.example.test",
+        f"rm -rf /data/{TOKEN}",
+        "TOKEN=/etc/shadow",
+        "curl https://example.test:443/a@b",
+        "max_tokens=100 next_page_token=abc",
+    ],
+)
+def test_nothing_that_runs_or_names_a_place_is_hidden(text):
+    assert mask(text) == text
+
+
+def test_json_is_masked_by_key_and_by_shape():
+    value = {"password": "a b", "rows": [{"apiKey": 7, "note": TOKEN}], "token": "$(reboot)", "count": 3}
+    assert mask_json(value) == value | {"password": MASK, "rows": [{"apiKey": MASK, "note": MASK}]}
+
+
+def test_spans_are_ordered_and_never_cover_shell_syntax():
+    chance = random.Random(3)
+    pieces = ["password=", "--token ", "Bearer ", TOKEN, "://a:", "@", "abc1", *" '\";|&`\n<>", "$("]
+    for _ in range(2000):
+        text = "".join(chance.choices(pieces, k=10))
+        spans = masked_spans(text)
+        edges = [edge for span in spans for edge in span]
+        assert edges == sorted(set(edges))
+        assert not any(set(text[start:end]) & set(";|&`\n<>(") for start, end in spans), text
