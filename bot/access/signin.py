@@ -47,6 +47,7 @@ class SignIn:
 
     def end(self, session: Session) -> None:
         self._store.redis.delete(self._key("session", session.token))
+        self._store.redis.publish(self._store.changes_channel, session.person)  # Other tabs clear at once.
 
     def _issue(self, kind: str, person: str, seconds: int) -> str:
         token = secrets.token_urlsafe(24)
