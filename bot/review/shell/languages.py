@@ -28,7 +28,7 @@ _BEFORE_REGEX = frozenset({"", "(", ",", "{", "}", ";", "~", "!", "&&", "||", "\
 
 
 def sed_only_reads(script: str) -> bool:
-    """The commands that write, read other files or execute (w, r, e and their flags) are not in the grammar."""
+    """The commands and flags that write, read other files or execute (w, r, e) are not in the grammar."""
     script, position = script.rstrip("; \n\t"), 0
     while position < len(script):
         command = _SED_COMMAND.match(script, position)

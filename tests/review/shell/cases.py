@@ -77,7 +77,7 @@ ls⏎\touch x
 ls # \⏎touch x
 echo $((x))
 echo $[x]
-echo ${a[x]} 
+echo ${a[x]}
 echo ${!x}
 echo ${x@P}
 echo ${x:y}
