@@ -68,8 +68,7 @@ class Timers:
         """One reminder, which also covers this person's cards that are about to need one."""
         now = self.store.now()
         together = self.settings.remind_after / 10
-        asked = request.asked_at or now
-        nearby = self.ledger.open_between(request.requester, asked, asked + together, _BATCH)
+        nearby = self.ledger.open_after(request, together, _BATCH)
         group = {other.id: other for other in [*nearby, request] if other.remind_at is not None}
         transaction = self.store.transaction()
         for other in group.values():

@@ -88,8 +88,11 @@ class Ledger:
         ids = self._store.redis.zrange(self._store.key("open", person), offset, offset + limit - 1)
         return self.load_many(ids)[0]
 
-    def open_between(self, person: str, start: float, end: float, limit: int) -> list[Request]:
-        ids = self._store.redis.zrangebyscore(self._store.key("open", person), start, end, 0, limit)
+    def open_after(self, request: Request, within: float, limit: int) -> list[Request]:
+        """Its requester's open requests that were asked up to `within` seconds after it."""
+        index = self._store.key("open", request.requester)
+        start = self._store.redis.zscore(index, request.id) or 0
+        ids = self._store.redis.zrangebyscore(index, start, start + within, 0, limit)
         return self.load_many(ids)[0]
 
     def count_open(self, person: str) -> int:

@@ -56,10 +56,13 @@ class Stack:
         return self
 
     def stop(self):
-        for part, service in reversed(self._running.items()):
-            # Idle workers leave by themselves within a second; no test needs to wait for that.
-            service.stop(grace=0) if part == "worker" else service.stop()
-        self._running = {}
+        for part in reversed(list(self._running)):
+            self.stop_part(part)
+
+    def stop_part(self, part):
+        service = self._running.pop(part)
+        # Idle workers leave by themselves within a second; no test needs to wait for that.
+        service.stop(grace=0) if part == "worker" else service.stop()
 
     def restart(self, **changed_settings):
         """Nothing carries over but Redis."""

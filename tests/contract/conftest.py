@@ -1,0 +1,98 @@
+import importlib
+
+import pytest
+
+from tests.support.waiting import until
+
+DRIVERS = {
+    "slack": ("slack", "Driver"),
+    "slack_http": ("slack", "HttpDriver"),
+    "discord": ("discord", "Driver"),
+    "telegram": ("telegram", "Driver"),
+    "web": ("web", "Driver"),
+}
+CHATS = ["slack", "discord", "telegram"]
+
+# Signed HTTP differs from Socket Mode only in how clicks arrive, so it skips the tests of delivery.
+on_every_transport = pytest.mark.parametrize("driver", list(DRIVERS), indirect=True)
+on_every_adapter = pytest.mark.parametrize("driver", [*CHATS, "web"], indirect=True)
+in_chat = pytest.mark.parametrize("driver", CHATS, indirect=True)
+
+
+@pytest.fixture
+def driver(request):
+    platform, name = DRIVERS[request.param]
+    with getattr(importlib.import_module(f"tests.standins.{platform}.driver"), name)() as driver:
+        yield driver
+        assert driver.violations() == []
+
+
+@pytest.fixture
+def start(driver, make_stack):
+    """Starts Ringi on the platform, with changes to its settings."""
+
+    def start(**overrides):
+        needs_web = driver.platform == "web" or type(driver).__name__ == "HttpDriver"
+        parts = ("worker", "web", "chat") if needs_web else ("worker", "chat")
+        stack = make_stack(parts, **driver.settings() | {"owners": (driver.alice, driver.bob)} | overrides)
+        driver.attach(stack)
+        return Room(stack, driver)
+
+    return start
+
+
+@pytest.fixture
+def room(start):
+    return start()
+
+
+class Room:
+    """Alice and Bob with a running Ringi. `here` is their channel or, on the web, Alice's inbox."""
+
+    def __init__(self, stack, driver):
+        self.stack = stack
+        self.driver = driver
+        self.alice = driver.alice
+        self.bob = driver.bob
+        self.here = driver.shared or driver.dm(driver.alice)
+
+    def ask(self, command=None, **fields):
+        """An agent proposes something for Alice. Returns the request and its card."""
+        fields.setdefault("conversation", self.driver.shared)
+        request = self.stack.propose(self.alice, command, **fields)
+        private = fields.get("delivery") == "private" or not fields["conversation"]
+        return request, self.card(request, self.driver.dm(self.alice) if private else fields["conversation"])
+
+    def ask_privately(self, command=None, **fields):
+        return self.ask(command, conversation=None, **fields)
+
+    def card(self, request, conversation=None, saying=""):
+        """Waits for the request's card to be there and to say this."""
+
+        def find():
+            for seen in self.driver.messages(conversation or self.here):
+                if request.id in seen.buttons.get("View details", "") and saying in seen.text:
+                    return seen
+
+        return until(find, what=f"a card saying {saying!r}")
+
+    def message(self, conversation, saying):
+        return until(
+            lambda: next((seen for seen in self.driver.messages(conversation) if saying in seen.text), None),
+            what=f"a message saying {saying!r}",
+        )
+
+    def click(self, seen, label, **options):
+        return self.driver.click(self.alice, seen, label, **options)
+
+    def command(self, text, conversation=None):
+        return self.driver.command(self.alice, conversation or self.here, text)
+
+    def state(self, request):
+        return self.stack.gate.get(request.id).state
+
+    def events(self, request):
+        return [event.type for event in self.stack.gate.events(request.id)]
+
+    def restart(self, **changed_settings):
+        self.driver.attach(self.stack.restart(**changed_settings))
