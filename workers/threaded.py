@@ -31,7 +31,7 @@ class ThreadWorker(SimpleWorker):
 
     def bootstrap(self, *_args: Any, **_kwargs: Any) -> None:
         """Registers, without the pubsub thread and the log handlers of a stand-alone worker."""
-        self.register_birth()
+        self.register_birth()  # type: ignore[no-untyped-call]
 
     def heartbeat(self, *args: Any, **kwargs: Any) -> None:
         # RQ calls this before each wait for a job: the one place to leave its endless dequeue loop.

@@ -48,8 +48,7 @@ class Answers:
 
     def _adopt(self, click: Click, request: Request) -> None:
         """A post whose reply was lost leaves a copy of the card. Once clicked, it is kept true as well."""
-        known = {posted.message_id for posted in request.cards}
-        if click.message_id is None or click.message_id in known or len(known) >= _MAX_COPIES:
+        if click.message_id is None or len(request.cards) >= _MAX_COPIES:
             return
         place = click.actor.place
         copy = Card(

@@ -74,6 +74,11 @@ class Card(Record):
     private: bool
     role: Literal["card", "pointer"] = "card"
 
+    @property
+    def message(self) -> tuple[str, str]:
+        """Message ids repeat between chats, and not between one chat's threads."""
+        return self.conversation.partition("/")[0], self.message_id
+
 
 class Request(Record):
     format: Literal[1] = 1

@@ -149,9 +149,7 @@ def reported(request: Request, result: Result, claim_id: str | None, actor: str,
 
 
 def posted(request: Request, card: Card, now: float, redraw: bool) -> Change | None:
-    if any(
-        (old.conversation, old.message_id) == (card.conversation, card.message_id) for old in request.cards
-    ):
+    if any(old.message == card.message for old in request.cards):
         return None
     deadline = request.expires_at if request.state is State.PENDING else request.deadline
     after = amend(request, now, cards=(*request.cards, card), deadline=deadline)

@@ -60,6 +60,8 @@ class Room:
         """An agent proposes something for Alice. Returns the request and its card."""
         fields.setdefault("conversation", self.driver.shared)
         request = self.stack.propose(self.alice, command, **fields)
+        if self.driver.platform != "web":
+            until(lambda: self.stack.gate.get(request.id).cards, what="the card's delivery")
         private = fields.get("delivery") == "private" or not fields["conversation"]
         return request, self.card(request, self.driver.dm(self.alice) if private else fields["conversation"])
 
@@ -73,6 +75,7 @@ class Room:
             for seen in self.driver.messages(conversation or self.here):
                 if request.id in seen.buttons.get("View details", "") and saying in seen.text:
                     return seen
+            return None
 
         return until(find, what=f"a card saying {saying!r}")
 

@@ -6,7 +6,6 @@ from ringi.bot.errors import Conflict
 from ringi.bot.requests.request import Result
 from tests.contract.conftest import in_chat, on_every_adapter, on_every_transport
 from tests.support.clock import age
-from tests.support.waiting import until
 
 
 @on_every_transport
@@ -105,7 +104,6 @@ def test_a_card_and_a_prompt_work_after_a_restart(room):
 @on_every_adapter
 def test_a_card_older_than_a_day_asks_once_more(room):
     request, card = room.ask()
-    until(lambda: room.stack.gate.get(request.id).deadline is None)
     age(room.stack.gate, request, 2 * 86_400 + 60)
     again = room.click(card, "Allow once")
     assert "2 days old" in again.text

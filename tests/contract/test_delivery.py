@@ -82,7 +82,6 @@ def test_an_outage_delays_a_card_until_the_delivery_limit(room):
 @in_chat
 def test_a_deleted_card_is_still_listed_and_answered(room):
     request, card = room.ask()
-    until(lambda: room.stack.gate.get(request.id).cards)
     room.driver.delete(card)
     listing = room.command("  OPEN ")
     assert "finance@example.com" in listing.text
@@ -97,7 +96,6 @@ def test_a_deleted_card_is_still_listed_and_answered(room):
 def test_cards_due_together_get_one_reminder(room):
     requests = [room.ask()[0] for _ in range(3)]
     gate = room.stack.gate
-    until(lambda: all(gate.get(request.id).cards for request in requests))
     age(gate, requests[0], 601)
     dm = room.driver.dm(room.alice)
     room.message(dm, "3 cards are waiting")

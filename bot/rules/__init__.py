@@ -1,0 +1,1 @@
+"""Each person's rules: how they are written, matched, offered and kept."""
