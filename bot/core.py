@@ -6,6 +6,7 @@ from ringi.bot.access.access import Access
 from ringi.bot.cards.desk import Desk
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.timers import Timers
+from ringi.bot.rules.rulebook import Rulebook
 from ringi.bot.store.connection import Store
 from ringi.config.settings import Settings
 
@@ -18,3 +19,4 @@ class Core:
     gate: Gate
     timers: Timers
     desk: Desk
+    rulebook: Rulebook

@@ -8,4 +8,4 @@ current_core: ContextVar[Core] = ContextVar("current_core")
 
 
 def review(request_id: str) -> None:
-    current_core.get().gate.run_review(request_id)
+    current_core.get().gate.intake.run_review(request_id)

@@ -26,12 +26,14 @@ class WorkerPool:
         self._threads: list[threading.Thread] = []
 
     def start(self) -> None:
-        gate, settings = self._core.gate, self._core.settings
+        intake, settings = self._core.gate.intake, self._core.settings
         self._repeat("sweep", self._sweep, _SWEEP_SECONDS)
-        self._repeat("reconciler", lambda: gate.requeue_lost_reviews(_RECONCILE_SECONDS), _RECONCILE_SECONDS)
+        self._repeat(
+            "reconciler", lambda: intake.requeue_lost_reviews(_RECONCILE_SECONDS), _RECONCILE_SECONDS
+        )
         # With no model, one thread still settles what was queued when there was one.
         for _ in range(settings.review_threads if settings.reviewer_model else 1):
-            self._repeat("review", lambda: self._work(gate.reviews), _RECONCILE_SECONDS)
+            self._repeat("review", lambda: self._work(intake.reviews), _RECONCILE_SECONDS)
 
     def stop(self, grace: float = _GRACE_SECONDS) -> None:
         """Lets jobs in hand finish. The reconciler recovers any that outlast the grace."""

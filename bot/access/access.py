@@ -7,6 +7,7 @@ from ringi.bot.errors import Forbidden
 from ringi.config.settings import Settings
 
 DEFAULT_AGENT = "default"
+BUILT_IN_BOT = "ringi-bot"
 
 
 class Access:

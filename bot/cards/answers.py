@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ringi.bot.cards import card, details, wording
 from ringi.bot.cards.desk import Click, Desk, notice
-from ringi.bot.cards.view import Prompt, Reply
+from ringi.bot.cards.view import Button, Prompt, Reply
 from ringi.bot.errors import Conflict, Invalid
 from ringi.bot.requests import transitions
 from ringi.bot.requests.gate import Gate
@@ -23,6 +23,7 @@ class Answers:
         desk.clicks["confirm"] = lambda click: self.answer(click, allow=True, confirmed=True)
         desk.clicks["deny"] = lambda click: self.answer(click, allow=False)
         desk.clicks["details"] = self._details
+        desk.clicks["appeal"] = self._appeal
         desk.clicks["move"] = self._move
         desk.clicks["note"] = self._ask_for_note
         desk.prompts["note"] = self._deny_with_note
@@ -31,11 +32,16 @@ class Answers:
         try:
             request = self.gate.answer(click.subject, click.actor.person, allow, note, confirmed)
         except transitions.NeedsConfirming:
-            return Reply(view=details.confirmation(self.gate.get(click.subject), self.gate.store.now()))
+            return self.ask_again(
+                click, Button("Allow once", card.action("confirm", click.subject), "primary")
+            )
         except Conflict:
             return self.too_late(click)
         self._adopt(click, request)
         return notice("You allowed this." if allow else "You denied this. Nothing ran.")
+
+    def ask_again(self, click: Click, again: Button) -> Reply:
+        return Reply(view=details.confirmation(self.gate.get(click.subject), self.gate.store.now(), again))
 
     def too_late(self, click: Click) -> Reply:
         """Says what really happened, and corrects the card that invited the click."""
@@ -61,7 +67,17 @@ class Answers:
 
     def _details(self, click: Click) -> Reply:
         request = self.gate.look(click.subject, click.actor.person)
-        return Reply(view=details.details(request, self.gate.ledger.events(request.id)))
+        events = self.gate.ledger.events(request.id)
+        return Reply(view=details.details(request, events, private=click.is_on_private_card(request)))
+
+    def _appeal(self, click: Click) -> Reply:
+        try:
+            self.gate.appeal(click.subject, click.actor.person)
+        except Conflict:
+            if self.gate.get(click.subject).appeal:
+                return notice("You already made a card of this.")
+            return notice("Only a denial by the reviewer can be made into a card.")
+        return notice("A card is on its way. If you allow it, the agent may try this action once more.")
 
     def _move(self, click: Click) -> Reply:
         person = click.actor.person

@@ -1,11 +1,21 @@
 """A card is a function of its request."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from ringi.bot.cards import wording
 from ringi.bot.cards.text import shorten
-from ringi.bot.cards.view import ACTION_PREFIX, SUMMARY_UNITS, Block, Button, Code, Line, Mention, Time, View
+from ringi.bot.cards.view import (
+    ACTION_PREFIX,
+    SUMMARY_UNITS,
+    Block,
+    Button,
+    Code,
+    Line,
+    Mention,
+    Time,
+    Tone,
+    View,
+)
 from ringi.bot.requests.request import Request, State
 from ringi.bot.review.verdict import RISK_LABELS
 
@@ -19,7 +29,7 @@ _PATHS = {
     "manual": "By hand: a person carries it out",
     "plan": "Plan only: nothing is carried out",
 }
-_TONES: dict[State, Literal["waiting", "good", "bad"]] = {
+_TONES: dict[State, Tone] = {
     State.PENDING: "waiting",
     State.APPROVED: "good",
     State.EXECUTING: "good",
@@ -56,8 +66,10 @@ def card(request: Request, *, private: bool, preview: bool = True) -> View:
             blocks += [*why_stopped(request, _LINE_UNITS), *claims(request, _LINE_UNITS)]
     elif preview:
         blocks += outcome(request, _LINE_UNITS, with_note=private)
-    buttons = (*answer_buttons(request), details_button(request))
-    tone = _TONES.get(request.state, "neutral")
+    if private:
+        blocks += offered_rules(request)
+    buttons = (*answer_buttons(request), *(rule_buttons(request) if private else ()), details_button(request))
+    tone: Tone = _TONES.get(request.state, "neutral")
     return View(title(request), (*blocks, *_footer(request)), buttons, _summary(request, preview), tone).fit()
 
 
@@ -70,12 +82,31 @@ def pointer(request: Request) -> View:
 
 
 def answer_buttons(request: Request) -> tuple[Button, ...]:
+    if request.can_appeal:
+        return (Button("Ask me instead", action("appeal", request.id)),)
     if request.state is not State.PENDING:
         return ()
     return (
         Button("Allow once", action("allow", request.id), "primary"),
         Button("Deny", action("deny", request.id), "danger"),
     )
+
+
+def rule_buttons(request: Request) -> Iterator[Button]:
+    """For private places only."""
+    if request.offer:
+        label = "Always allow" if request.state is State.PENDING else "Always allow next time"
+        yield Button(label, action("always" if request.state is State.PENDING else "next", request.id))
+    if request.state.is_open and request.verdict and request.verdict.layer == "rule":
+        yield Button("Edit rule", action("editrule", request.id))
+
+
+def offered_rules(request: Request) -> Iterator[Block]:
+    if request.offer:
+        label = "Always allow saves " + ("this rule" if len(request.offer) == 1 else "these rules")
+        yield Code(label, "\n".join(request.offer), whole=True)
+    elif request.offer_taken and request.verdict:
+        yield Code("Saved as Allow", "\n".join(request.verdict.offer))
 
 
 def details_button(request: Request, label: str = "View details") -> Button:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from ringi.bot.access.access import BUILT_IN_BOT
 from ringi.bot.cards import details
 from ringi.bot.cards.desk import Command, Desk, notice
-from ringi.bot.cards.ports import Actor
+from ringi.bot.cards.ports import Actor, Message
 from ringi.bot.cards.view import Reply
 from ringi.bot.errors import Invalid
 from ringi.bot.requests.gate import Gate
@@ -26,6 +27,11 @@ class CardCommands:
         desk.commands["previews"] = Command(
             "previews on|off", "Show or hide the input on cards in this conversation.", self._previews
         )
+
+        desk.listeners.append(self._close_outdated)
+
+    def _close_outdated(self, message: Message) -> None:
+        self.gate.close_for_message(message.actor.person, message.actor.place, BUILT_IN_BOT)
 
     def _open(self, actor: Actor, _text: str) -> Reply:
         ledger = self.gate.ledger

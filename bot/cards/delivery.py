@@ -1,6 +1,7 @@
 """Makes a platform's messages match a request: where its card goes, and what to do when it cannot."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ringi.bot.cards import card, details, wording
@@ -30,6 +31,11 @@ class Delivery:
     def _sync(self, request: Request, again: bool) -> None:
         for posted in request.cards:
             self._edit(request, posted)
+        only_shared = request.cards and not any(posted.private for posted in request.cards)
+        if request.state is State.EXPIRED and request.offer and only_shared:
+            # Rules are saved only in private, so the offer of an expired shared card goes by DM.
+            with suppress(RouteClosed):
+                self._post(request, None, again)
         refused_unseen = request.state is State.DENIED and request.asked_at is None
         if not (request.state.is_open or refused_unseen):
             return

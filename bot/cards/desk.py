@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from redis import RedisError
 
+from ringi.bot.access.identity import platform_of
 from ringi.bot.cards import card, details, wording
 from ringi.bot.cards.ports import Actor, Message
 from ringi.bot.cards.view import ACTION_PREFIX, Line, Reply, View
@@ -25,6 +26,11 @@ class Click:
     actor: Actor
     subject: str  # What follows the verb in the button's action.
     message_id: str | None = None
+
+    def is_on_private_card(self, request: Request) -> bool:
+        """Telegram shows a shared card's details in the DM, which does not make the card private."""
+        in_inbox = platform_of(self.actor.place.conversation) == "web"
+        return self.actor.place.private and (in_inbox or any(posted.private for posted in request.cards))
 
 
 @dataclass(frozen=True)
@@ -97,7 +103,7 @@ class Desk:
         request = self._gate.get(request_id)
         if request.requester != person:
             raise NotFound(f"There is no request {request_id!r}.")
-        return details.details(request, self._gate.ledger.events(request_id))
+        return details.details(request, self._gate.ledger.events(request_id), private=True)
 
     def remember(self, key: str, value: str, seconds: float) -> None:
         """Keeps a little adapter state across restarts."""

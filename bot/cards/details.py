@@ -18,7 +18,8 @@ _EVENT_NAMES = {
 }
 
 
-def details(request: Request, events: Sequence[Event]) -> View:
+def details(request: Request, events: Sequence[Event], *, private: bool) -> View:
+    """`private` says that the card itself is in a private place, where rules may be saved."""
     proposal = request.proposal
     blocks: list[Block] = [
         Line("", wording.status(request)),
@@ -29,20 +30,22 @@ def details(request: Request, events: Sequence[Event]) -> View:
         *card.why_stopped(request, None),
         *card.claims(request, None),
         *card.outcome(request, None, with_note=True),
+        *(card.offered_rules(request) if private else ()),
         *_context(request),
         *_history(events),
     ]
     if request.state is State.PENDING and request.expires_at:
         blocks.append(Time("Expires", request.expires_at))
     blocks.append(Line("Request", f"{request.id}, digest {request.digest[:12]}", "quiet"))
-    return View(card.title(request), tuple(blocks), tuple(_buttons(request)))
+    return View(card.title(request), tuple(blocks), tuple(_buttons(request, private)))
 
 
-def confirmation(request: Request, now: float) -> View:
+def confirmation(request: Request, now: float, again: Button) -> View:
+    """`again` repeats the click, confirmed."""
     age = wording.duration(now - (request.asked_at or now))
-    shown = card.card(request, private=True)
+    shown = card.card(request, private=again.label != "Allow once")
     note = Line("Still want this?", f"This card is {age} old. Nothing has run yet.", "warning")
-    buttons = (Button("Allow once", card.action("confirm", request.id), "primary"), *shown.buttons[1:])
+    buttons = (again, *card.answer_buttons(request)[1:], card.details_button(request))
     return View(shown.title, (note, *shown.blocks), buttons, tone="waiting").fit()
 
 
@@ -60,8 +63,12 @@ def _gist(request: Request) -> str:
     return wording.line(proposed.target or wording.input_text(proposed), 120)
 
 
-def _buttons(request: Request) -> Iterator[Button]:
+def _buttons(request: Request, private: bool) -> Iterator[Button]:
     yield from card.answer_buttons(request)
+    if private:
+        yield from card.rule_buttons(request)
+        if request.offer and request.state is State.PENDING:
+            yield Button("Allow for an hour", card.action("hour", request.id))
     if request.state.is_open:
         yield Button("Deny with a note", card.action("note", request.id))
         if request.cards and not any(posted.private for posted in request.cards):

@@ -46,6 +46,7 @@ class Code:
     label: str
     text: str
     hidden: int = 0
+    whole: bool = False  # Short, and never cut to make room: a click agrees to exactly this text.
 
     @property
     def footnote(self) -> str:
@@ -73,6 +74,7 @@ class Time:
         return datetime.fromtimestamp(self.at, UTC).strftime("%-d %b %Y, %H:%M UTC")
 
 
+Tone = Literal["neutral", "waiting", "good", "bad"]
 Block = Line | Paragraph | Code | Mention | Time
 
 
@@ -91,7 +93,7 @@ class View:
     blocks: tuple[Block, ...] = ()
     buttons: tuple[Button, ...] = ()
     summary: str = ""  # The notification text; the title serves when it is empty.
-    tone: Literal["neutral", "waiting", "good", "bad"] = "neutral"
+    tone: Tone = "neutral"
 
     def as_text(self) -> str:
         """All of it, for a file or a terminal."""
@@ -158,7 +160,7 @@ def _block_text(block: Block) -> str:
 
 def _cut(block: Block, cap: int) -> Block:
     match block:
-        case Code():
+        case Code(whole=False):
             kept = block.text[:cap].encode("utf-16-le")[: cap * 2].decode("utf-16-le", "ignore")
             return replace(block, text=kept, hidden=block.hidden + len(block.text) - len(kept))
         case Line() | Paragraph():

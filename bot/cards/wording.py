@@ -105,9 +105,12 @@ def status(request: Request) -> str:
     if request.state.is_open:
         return "It is still waiting for your answer."
     if request.state is State.DENIED:
-        return f"{'You denied this.' if request.answer else line(request.reason)} Nothing ran."
+        appealed = " You made a card of it." if request.appeal else ""
+        return f"{'You denied this.' if request.answer else line(request.reason)} Nothing ran.{appealed}"
     if request.state is State.APPROVED:
         how = "You allowed this." if request.answer else f"It passed without a card. {line(request.reason)}"
+        if request.appeal_of:
+            return f"{how} It runs once, if the agent proposes exactly this again. Tell it to retry."
         return f"{how} It has not started yet."
     allowed = request.answer and request.answer.allowed
     return f"{'You allowed this. ' if allowed else ''}{line(request.reason)}"

@@ -1,27 +1,26 @@
-"""The gate: everything that an agent, a person or a worker can do to a request."""
+"""The gate: everything that an agent or a person can do to a request."""
 
-import logging
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ringi.bot.access.access import DEFAULT_AGENT, Access
 from ringi.bot.access.identity import platform_of
+from ringi.bot.cards.ports import Place
 from ringi.bot.errors import Conflict, Forbidden, Invalid, NotFound
 from ringi.bot.requests import transitions
 from ringi.bot.requests.audit import Event
-from ringi.bot.requests.proposal import Proposal, fingerprint
+from ringi.bot.requests.intake import Intake, new_request_id
+from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.request import Request, Result, State
-from ringi.bot.requests.states import Change, amend
+from ringi.bot.requests.states import GATE, Change
 from ringi.bot.requests.updater import Step, Updater
-from ringi.bot.review.review import Review
+from ringi.bot.review.standings import Standings
 from ringi.bot.store.connection import Store
-from ringi.bot.store.jobs import JobQueue
 from ringi.bot.store.ledger import Ledger
 from ringi.bot.store.preferences import Preferences
 from ringi.bot.store.transaction import Transaction
 from ringi.config.settings import Settings
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,8 @@ class Gate:
     updater: Updater
     access: Access
     preferences: Preferences
-    review: Review
-    reviews: JobQueue
+    standings: Standings
+    intake: Intake
 
     # What agents do. An `agent` of None is Ringi itself, which sees every request.
 
@@ -41,21 +40,7 @@ class Gate:
         self, proposal: Proposal, agent: str = DEFAULT_AGENT, idempotency_key: str | None = None
     ) -> Request:
         self._check(proposal, agent)
-        while True:
-            transaction = self.store.transaction()
-            request_id = new_request_id()
-            if idempotency_key is not None:
-                key = self.store.key("idempotency", fingerprint([agent, idempotency_key])[:32])
-                content = fingerprint(proposal.model_dump(mode="json", exclude_defaults=True))
-                if first := self.store.redis.hgetall(key):
-                    if first["content"] != content:
-                        raise Conflict("This Idempotency-Key was already used for a different proposal.")
-                    return self.get(first["id"])
-                transaction.expect(key, "id", None)
-                transaction.add("HSET", key, "id", request_id, "content", content)
-            request = self.stage_new(transaction, request_id, proposal, agent)
-            if transaction.commit():
-                return request
+        return self.intake.accept(proposal, agent, idempotency_key)
 
     def get(self, request_id: str, agent: str | None = None) -> Request:
         return _seen_by(self.updater.current(request_id), agent)
@@ -69,11 +54,12 @@ class Gate:
         winner = claim_id or secrets.token_hex(16)
 
         def step(request: Request, now: float) -> Change | None:
-            if request.state is State.APPROVED and not self.access.admits(request.requester):
-                return transitions.cancelled(request, "ringi", "Its requester no longer has access.", now)
-            return transitions.claimed(
-                request, digest, winner, _actor(request), now, self.settings.claim_lease
-            )
+            checks = self.store.transaction()
+            if request.state is State.APPROVED and (why := self._lost_standing(request, checks)):
+                return transitions.cancelled(request, GATE, why, now)
+            lease = self.settings.claim_lease
+            change = transitions.claimed(request, digest, winner, _actor(request), now, lease)
+            return replace(change, also=lambda transaction: transaction.include(checks))
 
         request = self._as_agent(request_id, agent, step)
         if request.state is not State.EXECUTING:
@@ -100,11 +86,17 @@ class Gate:
     def answer(
         self, request_id: str, person: str, allow: bool, note: str | None = None, confirmed: bool = False
     ) -> Request:
-        return self.as_requester(
-            request_id,
-            person,
-            lambda r, now: transitions.answered(r, person, allow, note, confirmed, now, self.settings),
-        )
+        return self.as_requester(request_id, person, self.answering(person, allow, note, confirmed))
+
+    def answering(
+        self, person: str, allow: bool, note: str | None = None, confirmed: bool = False
+    ) -> Callable[[Request, float], Change]:
+        def step(request: Request, now: float) -> Change:
+            change = transitions.answered(request, person, allow, note, confirmed, now, self.settings)
+            policies = self.standings.policies
+            return replace(change, also=lambda tx: policies.stage_answer(tx, request.proposal, allow))
+
+        return step
 
     def look(self, request_id: str, person: str) -> Request:
         return self.as_requester(request_id, person, lambda _request, _now: None)
@@ -112,7 +104,7 @@ class Gate:
     def as_requester(self, request_id: str, person: str, step: Step) -> Request:
         """Applies a step for the requester. Anyone else is recorded and refused."""
 
-        def checked(request: Request, now: float) -> Change | None:
+        def checked(request: Request, now: float) -> Change | list[Change] | None:
             if person != request.requester:
                 return transitions.stranger_refused(request, person, now)
             self.access.require(person)
@@ -123,35 +115,50 @@ class Gate:
             raise Forbidden("Only the person who asked can open or answer this request.")
         return request
 
-    # What workers do.
+    def appeal(self, request_id: str, person: str) -> Request:
+        """Makes a card of the reviewer's denial, which itself stays final."""
+        appeal_id = new_request_id()
 
-    def run_review(self, request_id: str) -> None:
-        with self.reviews.lease(request_id).held() as mine:
-            if mine and (request := self.get(request_id)).state is State.REVIEWING:
-                verdict = self.review.in_full(request.proposal)
-                self.updater.apply(
-                    request_id, lambda r, now: transitions.reviewed(r, verdict, now, self.settings)
-                )
+        def step(request: Request, now: float) -> Change:
+            change = transitions.appealed(request, person, appeal_id, now)
+            return replace(change, also=lambda tx: self.intake.stage_appeal(tx, request, appeal_id))
 
-    def requeue_lost_reviews(self, older_than: float) -> None:
-        for request_id in self.reviews.lost(self.ledger.reviewing_ids(older_than)):
-            log.warning("The review of %s was lost with its worker. Queueing it again.", request_id)
-            self.reviews.enqueue(request_id)
+        self.as_requester(request_id, person, step)
+        return self.get(appeal_id)
 
-    def stage_new(self, transaction: Transaction, request_id: str, proposal: Proposal, agent: str) -> Request:
-        verdict, needs_model = self.review.without_model(proposal)
-        private = proposal.delivery == "private" or self.preferences.is_on(
-            "private_delivery", proposal.requester
-        )
-        now = self.store.now()
-        first = transitions.proposed(request_id, proposal, agent, private, now, self.settings)
-        if needs_model:
-            transaction.alongside(lambda pipeline: self.reviews.enqueue(request_id, pipeline))
-            # The warnings found so far reach the card even if no worker ever finishes the review.
-            warned = amend(first.request, now, warnings=verdict.warnings)
-            return self.updater.stage(transaction, None, replace(first, request=warned))
-        decided = transitions.reviewed(first.request, verdict, now, self.settings)
-        return self.updater.stage(transaction, None, first, *filter(None, [decided]))
+    # What closes cards. Paused ones always stay.
+
+    def close_for_message(self, person: str, place: Place, agent: str) -> int:
+        """The person has moved on from what their earlier messages there made this agent propose."""
+        homes = (place.conversation, None) if place.private else (place.conversation,)
+
+        def is_outdated(request: Request) -> bool:
+            return (request.agent, request.proposal.origin) == (
+                agent,
+                "chat",
+            ) and request.proposal.conversation in homes
+
+        return self._close(person, is_outdated, "The requester sent a newer message.")
+
+    def close_for_new_rules(self, person: str) -> int:
+        return self._close(person, lambda _request: True, "Auto Review's rules or settings changed.")
+
+    def _close(self, person: str, is_affected: Callable[[Request], bool], why: str) -> int:
+        def step(request: Request, now: float) -> Change | None:
+            closable = request.state in (State.REVIEWING, State.PENDING)
+            return transitions.cancelled(request, person, why, now) if closable else None
+
+        affected = [request for request in self.ledger.undecided(person) if is_affected(request)]
+        return sum(self.updater.apply(request.id, step).state is State.CANCELLED for request in affected)
+
+    def _lost_standing(self, request: Request, transaction: Transaction | None = None) -> str | None:
+        """Why an approval no longer holds, if it does not."""
+        if not self.access.admits(request.requester):
+            return "Its requester no longer has access."
+        standing = self.standings.of(request.proposal, transaction)
+        if not request.answer and request.verdict and request.verdict.strictness != standing.strictness:
+            return "It passed under rules that have since been tightened. Propose it again."
+        return None
 
     def _check(self, proposal: Proposal, agent: str) -> None:
         self.access.require(proposal.requester)
@@ -163,10 +170,6 @@ class Gate:
 
     def _as_agent(self, request_id: str, agent: str | None, step: Step) -> Request:
         return self.updater.apply(request_id, lambda request, now: step(_seen_by(request, agent), now))
-
-
-def new_request_id() -> str:
-    return f"req_{secrets.token_hex(10)}"
 
 
 def _seen_by(request: Request, agent: str | None) -> Request:

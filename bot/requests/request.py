@@ -103,6 +103,9 @@ class Request(Record):
     claim: Claim | None = None
     result: Result | None = None
     superseded_by: str | None = None
+    offer_taken: bool = False
+    appeal: str | None = None  # The card that its requester made of the reviewer's denial.
+    appeal_of: str | None = None
 
     private: bool = False  # Its content stays out of shared places.
     cards: tuple[Card, ...] = ()
@@ -125,6 +128,17 @@ class Request(Record):
         """They were asked, or the reviewer refused on their behalf. Either way they see a card."""
         refused = self.verdict and (self.verdict.layer, self.verdict.verdict) == ("reviewer", "deny")
         return self.asked_at is not None or bool(refused)
+
+    @property
+    def offer(self) -> tuple[str, ...]:
+        """The rules that its requester can save now: on an open card, or on one that expired unanswered."""
+        missed = self.state is State.EXPIRED and self.asked_at is not None and self.answer is None
+        on_offer = (self.state is State.PENDING or missed) and not self.offer_taken
+        return self.verdict.offer if self.verdict and on_offer else ()
+
+    @property
+    def can_appeal(self) -> bool:
+        return self.state is State.DENIED and self.concerns_requester and not (self.answer or self.appeal)
 
     @property
     def due(self) -> float | None:

@@ -1,11 +1,13 @@
 """The table of states, and the one way to move between them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
 from ringi.bot.errors import Conflict
 from ringi.bot.requests.request import Request, State
+from ringi.bot.store.transaction import Transaction
 
 GATE = "ringi"  # The actor of what nobody did.
 
@@ -31,6 +33,7 @@ class Change:
     actor: str = GATE
     detail: dict[str, JsonValue] = field(default_factory=dict)
     redraw: bool = True
+    also: Callable[[Transaction], object] | None = None  # Other writes and guards for the same commit.
 
 
 def move(request: Request, state: State, reason: str, now: float, **fields: object) -> Request:

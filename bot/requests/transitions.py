@@ -57,7 +57,7 @@ def reviewed(request: Request, verdict: Verdict, now: float, settings: Settings)
             deadline=_earliest(request.expires_at, now + settings.delivery_limit if in_chat else None),
             remind_at=now + settings.remind_after if in_chat else None,
         )
-    detail = verdict.model_dump(mode="json", exclude={"warnings"}, exclude_none=True)
+    detail = verdict.model_dump(mode="json", exclude={"warnings", "offer", "strictness"}, exclude_none=True)
     after = amend(after, now, verdict=verdict.model_copy(update={"warnings": ()}), warnings=verdict.warnings)
     return Change(after, "reviewed", GATE, detail)
 
@@ -174,6 +174,18 @@ def made_private(request: Request, person: str, now: float) -> Change:
         raise wrong_state(request)
     cards = tuple(old if old.private else old.model_copy(update={"role": "pointer"}) for old in request.cards)
     return Change(amend(request, now, private=True, cards=cards), "moved_to_dm", person)
+
+
+def offer_taken(request: Request, person: str, now: float) -> Change:
+    if not request.offer:
+        raise wrong_state(request)
+    return Change(amend(request, now, offer_taken=True), "rule_saved", person, {"rules": list(request.offer)})
+
+
+def appealed(request: Request, person: str, appeal_id: str, now: float) -> Change:
+    if not request.can_appeal:
+        raise wrong_state(request)
+    return Change(amend(request, now, appeal=appeal_id), "appealed", person, {"card": appeal_id})
 
 
 def _require_claim(request: Request, claim_id: str | None) -> None:

@@ -12,7 +12,7 @@ from ringi.bot.store.outbox import Outbox
 from ringi.bot.store.transaction import Transaction
 from ringi.config.settings import Settings
 
-Step = Callable[[Request, float], Change | None]
+Step = Callable[[Request, float], Change | list[Change] | None]
 
 
 class Updater:
@@ -34,12 +34,12 @@ class Updater:
                 self.stage(transaction, request, lapse)
                 transaction.commit()
                 continue
-            change = step(request, now)
-            if change is None:
+            changes = step(request, now)
+            if changes is None:
                 return request
             if request.deadline is not None:
                 transaction.before(request.deadline)
-            after = self.stage(transaction, request, change)
+            after = self.stage(transaction, request, *(changes if isinstance(changes, list) else [changes]))
             if transaction.commit():
                 return after
 
@@ -49,6 +49,9 @@ class Updater:
         if newly_asked and not self._is_reachable(after.platform):
             why = f"{PLATFORM_NAMES[after.platform]} is not configured"
             changes += tuple(filter(None, [transitions.undeliverable(after, why, after.updated_at)]))
+        for change in changes:
+            if change.also:
+                change.also(transaction)
         return self._ledger.stage(transaction, before, changes)
 
     def _is_reachable(self, platform: str) -> bool:

@@ -1,17 +1,23 @@
-"""Combines the built-in checks and the reviewer model into one verdict."""
+"""Gathers what the layers need, and dresses their verdict with warnings and a rule to offer."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from ringi.bot.cards.text import shorten
 from ringi.bot.requests.proposal import Proposal
+from ringi.bot.review.checks import assess
 from ringi.bot.review.findings import Finding, Protected
+from ringi.bot.review.layers import Case, Standing, decide
 from ringi.bot.review.masking import mask
+from ringi.bot.review.opinion import Opinion
+from ringi.bot.review.provenance import trace
 from ringi.bot.review.reviewer import Reviewer
-from ringi.bot.review.shell import analyse
-from ringi.bot.review.verdict import Decision, Layer, Risk, Verdict
+from ringi.bot.review.verdict import Risk, Verdict
+from ringi.bot.rules import offers
 
 _QUOTE_UNITS = 300
 _MAX_WARNINGS = 8
+_GRAVITY = {"deny": 0, "ask": 1, None: 2}
 
 
 @dataclass(frozen=True)
@@ -19,49 +25,55 @@ class Review:
     protected: Protected
     reviewer: Reviewer | None
 
-    def without_model(self, proposal: Proposal) -> tuple[Verdict, bool]:
-        """The verdict as far as code can tell, and whether the model still has a say."""
-        findings, read_only = self._check(proposal)
+    def case(self, proposal: Proposal, standing: Standing) -> Case:
+        assessment = assess(proposal.action, self.protected)
+        return Case(proposal.action, assessment, trace(proposal, assessment), standing)
 
-        def verdict(decision: Decision, layer: Layer, reason: str) -> Verdict:
-            return Verdict(verdict=decision, layer=layer, reason=reason, warnings=_warnings(findings))
+    def without_model(self, case: Case) -> Verdict | None:
+        """None when the model has a say."""
+        verdict = decide(case, "not asked yet" if self.reviewer else "absent")
+        return verdict and _dress(case, verdict, None)
 
-        for finding in findings:
-            if finding.decision:
-                return verdict(finding.decision, "builtin", mask(finding.reason)), False
-        if read_only:
-            return verdict("allow", "read_only", "It only reads."), False
-        reason = "It is not provably read-only, and no reviewer model is set up."
-        return verdict("ask", "default", reason), self.reviewer is not None
-
-    def in_full(self, proposal: Proposal) -> Verdict:
-        verdict, needs_model = self.without_model(proposal)
-        if not (needs_model and self.reviewer):
-            return verdict
-        opinion, use = self.reviewer.judge(proposal)
-        return Verdict(
-            verdict=opinion.verdict,
-            layer="reviewer",
-            reason=opinion.reason,
-            warnings=verdict.warnings,
-            model_use=use,
-        )
-
-    def _check(self, proposal: Proposal) -> tuple[list[Finding], bool]:
-        """Findings, the gravest first, and whether the action provably only reads."""
-        action = proposal.action
-        if action.kind != "shell":
-            return [], False
-        cwd = action.input.get("cwd")
-        analysis = analyse(str(action.input["command"]), str(cwd) if cwd else None, self.protected)
-        gravity = {"deny": 0, "ask": 1, None: 2}
-        return sorted(analysis.findings, key=lambda finding: gravity[finding.decision]), analysis.read_only
+    def in_full(self, proposal: Proposal, standing: Standing) -> Verdict:
+        case = self.case(proposal, standing)
+        verdict = self.without_model(case)
+        if verdict is None and self.reviewer:
+            opinion = self.reviewer.judge(proposal, standing.rules, [rule.id for rule in case.allowing])
+            verdict = decide(case, opinion)
+            verdict = verdict and _dress(case, verdict, opinion)
+        assert verdict, "the layers always decide once the model has spoken or is absent"
+        return verdict
 
 
-def _warnings(findings: list[Finding]) -> tuple[Risk, ...]:
-    risks = (
-        Risk(kind=found.risk, detail=mask(found.reason), quote=shorten(mask(found.quote), _QUOTE_UNITS))
-        for found in findings
-        if found.risk
-    )
-    return tuple(dict.fromkeys(risks))[:_MAX_WARNINGS]
+def warnings(case: Case) -> tuple[Risk, ...]:
+    findings = (*(() if case.is_trusted_edit else case.tainted), *case.assessment.findings)
+    return tuple(dict.fromkeys(_risks(sorted(findings, key=lambda found: _GRAVITY[found.decision]))))
+
+
+def _risks(findings: list[Finding]) -> Iterable[Risk]:
+    risky = [(found.risk, found) for found in findings if found.risk]
+    for kind, found in risky[:_MAX_WARNINGS]:
+        yield Risk(kind=kind, detail=mask(found.reason), quote=shorten(mask(found.quote), _QUOTE_UNITS))
+
+
+def _dress(case: Case, verdict: Verdict, opinion: Opinion | None) -> Verdict:
+    offer = _offer(case, opinion) if verdict.verdict == "ask" else ()
+    dressing = {"warnings": warnings(case), "offer": offer, "strictness": case.standing.strictness}
+    return verdict.model_copy(update={"reason": mask(verdict.reason), **dressing})
+
+
+def _offer(case: Case, opinion: Opinion | None) -> tuple[str, ...]:
+    """Narrow rules, but only if the same action would pass with them."""
+    standing = case.standing
+    rules = offers.candidates(case.action, case.assessment, standing.rules)
+    if not rules or case.allowing or not standing.may_loosen:
+        return ()
+    policy = standing.policy.model_copy(update={"rules": (*standing.policy.rules, *rules)})
+    # Allowing the action also lifts an earlier denial of it.
+    hopeful = replace(case, standing=replace(standing, policy=policy, denied_before=False))
+    if opinion:
+        silent = {flag: False for flag in ("crossed_boundary", "danger") if getattr(opinion, flag) is None}
+        opinion = opinion.model_copy(update=silent)
+    then = decide(hopeful, opinion or "absent")
+    takes_effect = then is not None and (then.verdict, then.layer) == ("allow", "rule")
+    return tuple(rule.text for rule in rules) if takes_effect else ()

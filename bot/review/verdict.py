@@ -5,7 +5,21 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Decision = Literal["allow", "ask", "deny"]
-Layer = Literal["access", "builtin", "read_only", "reviewer", "default"]
+Layer = Literal[
+    "access",
+    "mode",
+    "hook",
+    "organisation",
+    "builtin",
+    "provenance",
+    "rule",
+    "denied_before",
+    "switch",
+    "read_only",
+    "trusted_folder",
+    "reviewer",
+    "default",
+]
 RiskKind = Literal["irreversible", "security", "sends_data", "spends", "production", "untrusted"]
 
 RISK_LABELS: dict[RiskKind, str] = {
@@ -46,3 +60,6 @@ class Verdict(BaseModel):
     reason: str
     warnings: tuple[Risk, ...] = ()
     model_use: ModelUse | None = None
+    rule: str | None = None  # The id of the rule that decided.
+    offer: tuple[str, ...] = ()  # The exact Allow rules that Always allow would save.
+    strictness: str = ""  # Of the rules that it was given under.

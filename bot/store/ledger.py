@@ -1,7 +1,7 @@
 """Requests in Redis. One commit writes a change with its audit event, timer, indexes and outbox entry."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ringi.bot.errors import Invalid, NotFound
 from ringi.bot.requests.audit import Event, next_event
@@ -11,6 +11,8 @@ from ringi.bot.requests.states import Change
 from ringi.bot.store.connection import Store, seconds
 from ringi.bot.store.outbox import Outbox
 from ringi.bot.store.transaction import Transaction
+
+_PAGE = 200
 
 
 class Ledger:
@@ -95,6 +97,13 @@ class Ledger:
         ids = self._store.redis.zrangebyscore(index, start, start + within, 0, limit)
         return self.load_many(ids)[0]
 
+    def undecided(self, person: str) -> Iterator[Request]:
+        """Those in review, then those open: the order in which a request passes through them."""
+        for index in (self._store.key("reviewing", person), self._store.key("open", person)):
+            ids = self._store.redis.zrange(index, 0, -1)
+            for start in range(0, len(ids), _PAGE):
+                yield from self.load_many(ids[start : start + _PAGE])[0]
+
     def count_open(self, person: str) -> int:
         return int(self._store.redis.zcard(self._store.key("open", person)))
 
@@ -116,6 +125,7 @@ class Ledger:
         indexes = {self._store.key("requests"): request.created_at}
         if request.state is State.REVIEWING:
             indexes[self._reviewing] = request.created_at
+            indexes[self._store.key("reviewing", request.requester)] = request.created_at
         elif request.state.is_open:
             indexes[self._store.key("open", request.requester)] = request.updated_at
         else:

@@ -45,6 +45,14 @@ class Transaction:
     def add(self, *command: str | float) -> None:
         self._words += (len(command), *command)
 
+    def include(self, other: "Transaction") -> None:
+        """Takes on the guards and writes of one that was prepared apart."""
+        self._expected += other._expected
+        self._words += other._words
+        self._companions += other._companions
+        if other._before is not None:
+            self.before(other._before)
+
     def alongside(self, write: Callable[[Any], object]) -> None:
         """Adds writes to the same MULTI. They happen even when a guard fails, so they must be harmless."""
         self._companions.append(write)

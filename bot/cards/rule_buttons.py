@@ -1,0 +1,104 @@
+"""The buttons that save or edit a rule from a private card. They close no other card."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ringi.bot.cards import card, wording
+from ringi.bot.cards.answers import Answers
+from ringi.bot.cards.desk import Click, Desk
+from ringi.bot.cards.view import Block, Button, Code, Line, Prompt, Reply, Time, View
+from ringi.bot.errors import Conflict, Forbidden, Invalid
+from ringi.bot.requests import transitions
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import Request, State
+from ringi.bot.requests.states import Change, wrong_state
+from ringi.bot.rules import edits
+from ringi.bot.rules.rule import Rule
+from ringi.bot.rules.rulebook import Rulebook, Saved
+from ringi.bot.store.transaction import Transaction
+
+_OFFERS = {"always": ("Always allow", None), "hour": ("Allow for an hour", 3600)}
+
+
+@dataclass(frozen=True)
+class RuleButtons:
+    gate: Gate
+    rulebook: Rulebook
+    answers: Answers
+
+    def register(self, desk: Desk) -> None:
+        for verb in _OFFERS:
+            desk.clicks[verb] = partial(self._allow_and_save, verb=verb, confirmed=False)
+            desk.clicks[f"{verb}-sure"] = partial(self._allow_and_save, verb=verb, confirmed=True)
+        desk.clicks["next"] = self._save_for_next_time
+        desk.clicks["editrule"] = self._ask_for_edit
+        desk.prompts["editrule"] = self._edit
+
+    def _allow_and_save(self, click: Click, verb: str, confirmed: bool) -> Reply:
+        label, seconds = _OFFERS[verb]
+        try:
+            saved = self._take_offer(click, State.PENDING, seconds, confirmed)
+        except transitions.NeedsConfirming:
+            return self.answers.ask_again(
+                click, Button(label, card.action(f"{verb}-sure", click.subject), "primary")
+            )
+        except Conflict:
+            return self.answers.too_late(click)
+        return _receipt("You allowed this, and saved a rule", saved)
+
+    def _save_for_next_time(self, click: Click) -> Reply:
+        try:
+            saved = self._take_offer(click, State.EXPIRED, None, confirmed=True)
+        except Conflict:
+            return self.answers.too_late(click)
+        return _receipt("Saved for next time. Nothing ran", saved)
+
+    def _take_offer(self, click: Click, state: State, seconds: float | None, confirmed: bool) -> Saved:
+        """The rule, and the answer if the card is open, are one commit: both happen or neither."""
+        person = click.actor.person
+        outcomes: list[Saved] = []
+
+        def step(request: Request, now: float) -> list[Change]:
+            _require_private(click, request)
+            if request.state is not state:
+                raise wrong_state(request)
+            taken = transitions.offer_taken(request, person, now)
+
+            def save(transaction: Transaction) -> None:
+                outcomes.append(self.rulebook.stage_offer(transaction, person, request.offer, seconds))
+
+            changes = [replace(taken, also=save)]
+            if state is State.PENDING:
+                changes.append(self.gate.answering(person, True, None, confirmed)(taken.request, now))
+            return changes
+
+        self.gate.as_requester(click.subject, person, step)
+        return outcomes[-1]
+
+    def _ask_for_edit(self, click: Click) -> Reply:
+        request = self.gate.look(click.subject, click.actor.person)
+        _require_private(click, request)
+        rule = self._stopping_rule(request)
+        return Reply(prompt=Prompt("Edit rule", "Ask first", card.action("editrule", request.id), rule.text))
+
+    def _edit(self, click: Click, text: str) -> Reply:
+        rule = self._stopping_rule(self.gate.look(click.subject, click.actor.person))
+        saved = self.rulebook.edit(click.actor.person, rule.id, text, from_card=True)
+        return _receipt("Rule saved. It does not answer the card", saved)
+
+    def _stopping_rule(self, request: Request) -> Rule:
+        if not (request.verdict and request.verdict.layer == "rule" and request.verdict.rule):
+            raise Invalid("No rule of yours stopped this request.")
+        return edits.find(self.rulebook.policy(request.requester), request.verdict.rule)
+
+
+def _require_private(click: Click, request: Request) -> None:
+    if not click.is_on_private_card(request):
+        raise Forbidden("Rules are saved only from a private card. Use View details, then Move to my DM.")
+
+
+def _receipt(title: str, saved: Saved) -> Reply:
+    blocks: list[Block] = [Code(f"Rule {rule.id}", wording.block(rule.text)) for rule in saved.rules]
+    blocks += [Time("Ends", end) for end in {rule.ends_at for rule in saved.rules} if end]
+    blocks += [Line("", wording.line(note), "warning") for note in saved.notes]
+    return Reply(view=View(title, tuple(blocks), tone="good").fit())

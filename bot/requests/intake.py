@@ -1,0 +1,120 @@
+"""Takes a proposal in: once for each idempotency key, reviewed by code at once and by the model in a job."""
+
+import logging
+import secrets
+from dataclasses import dataclass, replace
+
+from ringi.bot.errors import Conflict
+from ringi.bot.requests import transitions
+from ringi.bot.requests.proposal import Proposal, fingerprint
+from ringi.bot.requests.request import Request, State
+from ringi.bot.requests.states import Change, amend
+from ringi.bot.requests.updater import Updater
+from ringi.bot.review.review import Review, warnings
+from ringi.bot.review.standings import Standings
+from ringi.bot.review.verdict import Verdict
+from ringi.bot.store.connection import Store
+from ringi.bot.store.jobs import JobQueue
+from ringi.bot.store.ledger import Ledger
+from ringi.bot.store.preferences import Preferences
+from ringi.bot.store.transaction import Transaction
+from ringi.config.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Intake:
+    settings: Settings
+    store: Store
+    ledger: Ledger
+    updater: Updater
+    preferences: Preferences
+    standings: Standings
+    review: Review
+    reviews: JobQueue
+
+    def accept(self, proposal: Proposal, agent: str, idempotency_key: str | None) -> Request:
+        while True:
+            transaction = self.store.transaction()
+            if idempotency_key is not None:
+                key = self.store.key("idempotency", fingerprint([agent, idempotency_key])[:32])
+                content = fingerprint(proposal.model_dump(mode="json", exclude_defaults=True))
+                if first := self.store.redis.hgetall(key):
+                    if first["content"] != content:
+                        raise Conflict("This Idempotency-Key was already used for a different proposal.")
+                    return self.updater.current(first["id"])
+                transaction.expect(key, "id", None)
+            request = self._take_appeal(transaction, proposal, agent) or self.stage(
+                transaction, proposal, agent
+            )
+            if idempotency_key is not None:
+                transaction.add("HSET", key, "id", request.id, "content", content)
+            if transaction.commit():
+                return request
+
+    def stage(
+        self,
+        transaction: Transaction,
+        proposal: Proposal,
+        agent: str,
+        request_id: str | None = None,
+        **fields: object,
+    ) -> Request:
+        """Adds a new request to a transaction. `fields` are set on it from the start."""
+        case = self.review.case(proposal, self.standings.of(proposal))
+        first = self._proposed(request_id or new_request_id(), proposal, agent, **fields)
+        if verdict := self.review.without_model(case):
+            return self._stage_decided(transaction, first, verdict)
+        transaction.alongside(lambda pipeline: self.reviews.enqueue(first.request.id, pipeline))
+        # The warnings found so far reach the card even if no worker ever finishes the review.
+        warned = first.request.model_copy(update={"warnings": warnings(case)})
+        return self.updater.stage(transaction, None, replace(first, request=warned))
+
+    def stage_appeal(self, transaction: Transaction, denied: Request, request_id: str) -> None:
+        """Turns the reviewer's denial into a card, which the agent's next identical proposal becomes."""
+        first = self._proposed(request_id, denied.proposal, denied.agent, appeal_of=denied.id)
+        reason = f"You asked for a card. {denied.reason}"
+        self._stage_decided(
+            transaction,
+            first,
+            Verdict(verdict="ask", layer="reviewer", reason=reason, warnings=denied.warnings),
+        )
+        transaction.add("HSET", self.store.key("appeals", denied.agent), denied.digest, request_id)
+
+    def run_review(self, request_id: str) -> None:
+        with self.reviews.lease(request_id).held() as mine:
+            if mine and (request := self.updater.current(request_id)).state is State.REVIEWING:
+                verdict = self.review.in_full(request.proposal, self.standings.of(request.proposal))
+                self.updater.apply(
+                    request_id, lambda r, now: transitions.reviewed(r, verdict, now, self.settings)
+                )
+
+    def requeue_lost_reviews(self, older_than: float) -> None:
+        for request_id in self.reviews.lost(self.ledger.reviewing_ids(older_than)):
+            log.warning("The review of %s was lost with its worker. Queueing it again.", request_id)
+            self.reviews.enqueue(request_id)
+
+    def _take_appeal(self, transaction: Transaction, proposal: Proposal, agent: str) -> Request | None:
+        appeals = self.store.key("appeals", agent)
+        if not (appeal_id := self.store.redis.hget(appeals, proposal.digest)):
+            return None
+        transaction.expect(appeals, proposal.digest, appeal_id)
+        transaction.add("HDEL", appeals, proposal.digest)
+        found = self.ledger.load_many([appeal_id])[0] and self.updater.current(appeal_id)
+        return found if found and (found.state.is_open or found.state is State.APPROVED) else None
+
+    def _proposed(self, request_id: str, proposal: Proposal, agent: str, **fields: object) -> Change:
+        prefers_private = self.preferences.is_on("private_delivery", proposal.requester)
+        private = proposal.delivery == "private" or prefers_private
+        now = self.store.now()
+        first = transitions.proposed(request_id, proposal, agent, private, now, self.settings)
+        return replace(first, request=amend(first.request, now, **fields))
+
+    def _stage_decided(self, transaction: Transaction, first: Change, verdict: Verdict) -> Request:
+        decided = transitions.reviewed(first.request, verdict, first.request.created_at, self.settings)
+        return self.updater.stage(transaction, None, first, *filter(None, [decided]))
+
+
+def new_request_id() -> str:
+    return f"req_{secrets.token_hex(10)}"

@@ -1,0 +1,85 @@
+"""How a person changes their rules and switches, from wherever they do it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ringi.bot.errors import Invalid
+from ringi.bot.requests.gate import Gate
+from ringi.bot.rules import edits
+from ringi.bot.rules.advice import advice
+from ringi.bot.rules.edits import Edit
+from ringi.bot.rules.policy import MAX_RULES, Policy
+from ringi.bot.rules.rule import Rule, RuleKind
+from ringi.bot.store.policies import Policies
+from ringi.bot.store.transaction import Transaction
+
+_LONGEST_SECONDS = 10 * 365 * 86_400
+
+
+@dataclass(frozen=True)
+class Saved:
+    rules: tuple[Rule, ...] = ()
+    notes: tuple[str, ...] = ()  # The person must be shown these.
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    gate: Gate
+    policies: Policies
+
+    def policy(self, person: str) -> Policy:
+        return self.policies.load(person)
+
+    def add(self, person: str, kind: RuleKind, line: str, seconds: float | None = None) -> Saved:
+        ends_at = self._end(seconds)
+        return self._save(person, lambda policy: edits.add(policy, kind, (line,), ends_at, evict=False))
+
+    def add_starter(self, person: str, lines: Iterable[str]) -> Saved:
+        chosen = tuple(lines)
+        return self._save(person, lambda policy: edits.add(policy, "ask", chosen, None, evict=False))
+
+    def edit(self, person: str, rule_id: str, line: str, *, from_card: bool = False) -> Saved:
+        return self._save(
+            person, lambda policy: edits.rewrite(policy, rule_id, line), close_cards=not from_card
+        )
+
+    def remove(self, person: str, rule_id: str) -> Saved:
+        return self._save(person, lambda policy: edits.remove(policy, rule_id))
+
+    def switch(self, person: str, auto_review: bool | None = None, review_reads: bool | None = None) -> Saved:
+        return self._save(person, lambda policy: edits.switch(policy, auto_review, review_reads))
+
+    def trust(self, person: str, folder: str, on: bool) -> Saved:
+        return self._save(person, lambda policy: edits.trust(policy, folder, on))
+
+    def stage_offer(
+        self, transaction: Transaction, person: str, lines: tuple[str, ...], seconds: float | None
+    ) -> Saved:
+        """Saves a card's offer in the same commit as its answer, making room if need be."""
+        edit = edits.add(
+            self.policies.load(person, transaction), "allow", lines, self._end(seconds), evict=True
+        )
+        self.policies.stage(transaction, person, edit.policy)
+        full = f"You had {MAX_RULES} Allow rules, so the oldest was dropped"
+        return Saved(edit.rules, tuple(f"{full}: {rule.text}" for rule in edit.dropped))
+
+    def _save(self, person: str, change: Callable[[Policy], Edit], close_cards: bool = True) -> Saved:
+        self.gate.access.require(person)
+        while True:
+            transaction = self.gate.store.transaction()
+            before = self.policies.load(person, transaction)
+            edit = change(before)
+            self.policies.stage(transaction, person, edit.policy)
+            if transaction.commit():
+                break
+        has_model = self.gate.intake.review.reviewer is not None
+        notes = [note for rule in edit.rules if rule in edit.policy.rules for note in advice(rule, has_model)]
+        if close_cards and edit.policy != before and (closed := self.gate.close_for_new_rules(person)):
+            cards = "1 open card was" if closed == 1 else f"{closed} open cards were"
+            notes.append(f"{cards} closed, having been reviewed under the old settings. Nothing ran.")
+        return Saved(edit.rules, tuple(dict.fromkeys(notes)))
+
+    def _end(self, seconds: float | None) -> float | None:
+        if seconds is not None and not 0 < seconds <= _LONGEST_SECONDS:
+            raise Invalid("A rule's duration must be above zero and at most ten years.")
+        return None if seconds is None else self.gate.store.now() + seconds
