@@ -20,9 +20,9 @@ _RUNS_ANYTHING = re.compile(
 def advice(rule: Rule, has_model: bool) -> Iterator[str]:
     if not (rule.exact or has_model):
         effect = "has no effect" if rule.kind == "allow" else "makes every action ask, even reads"
-        yield f"No reviewer model is set up to read plain language, so this rule {effect}. Exact rules need no model."
+        yield f"No reviewer model is set up to read plain language, so this rule {effect}. Try an exact rule."
     if rule.kind == "allow" and (_is_broad(rule.exact) if rule.exact else _SWEEPING.search(rule.text)):
-        yield "This rule is very broad: much will run without asking you. Name a target, a command or a folder."
+        yield "This rule is very broad: much will run without asking. Name a target, command or folder."
 
 
 def _is_broad(exact: Exact) -> bool:

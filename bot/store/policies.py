@@ -34,5 +34,5 @@ class Policies:
         # An agent's labels and spacing are no part of what the person refused.
         action = proposal.action
         command = str(action.input["command"]).split() if action.kind == "shell" else None
-        same = [proposal.conversation, command or [action.tool.casefold(), action.input]]
+        same = (proposal.conversation, command or (action.tool.casefold(), action.input))
         return self._store.key("denied", proposal.requester), fingerprint(same)[:24]
