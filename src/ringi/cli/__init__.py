@@ -9,8 +9,10 @@ from ringi.bot.errors import Refusal
 from ringi.cli.api_key import api_key
 from ringi.cli.chat import chat
 from ringi.cli.demo import demo
+from ringi.cli.evaluate import evaluate
 from ringi.cli.failure import Failure
 from ringi.cli.login import login
+from ringi.cli.review import review
 from ringi.cli.run import run
 from ringi.cli.serve import serve
 from ringi.cli.web import web
@@ -21,6 +23,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 app.command()(demo)
 app.command()(serve)
 app.command(context_settings={"allow_interspersed_args": False})(run)
+app.command(context_settings={"allow_interspersed_args": False})(review)
+app.command("eval")(evaluate)
 app.command()(login)
 app.command()(api_key)
 app.command()(web)

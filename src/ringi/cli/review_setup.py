@@ -1,0 +1,98 @@
+"""From a command line to a dry run. `ringi review` and `ringi eval` import this when they run."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from ringi.bot.access.identity import parse_person
+from ringi.bot.rules import edits
+from ringi.bot.rules.advice import advice
+from ringi.bot.rules.policy import Policy
+from ringi.bot.store.embedded import RedisUnavailable
+from ringi.cli.failure import Failure
+from ringi.cli.startup import admin_core
+from ringi.config.load import load_settings
+from ringi.config.settings import Settings
+from ringi.evaluation.dry_run import DryRun, Judged
+from ringi.evaluation.lines import BadLine, Line, read_lines
+from ringi.logs import set_up_logs
+from ringi.wiring import build_review
+
+
+def read_file(name: str, with_labels: bool) -> list[Line | BadLine]:
+    if name == "-":
+        return list(read_lines(sys.stdin.buffer, with_labels))
+    try:
+        with Path(name).open("rb") as file:
+            return list(read_lines(file, with_labels))
+    except OSError as error:
+        raise Failure(f"cannot read {name}: {error.strerror}.") from None
+
+
+def dry_run_settings() -> Settings:
+    settings = load_settings(parse_person)
+    set_up_logs(settings)
+    return settings
+
+
+def prepare(
+    settings: Settings,
+    lines: Iterable[Line | BadLine],
+    ask: list[str] | None,
+    allow: list[str] | None,
+    no_rules: bool,
+) -> DryRun:
+    def with_trial_rules(policy: Policy) -> Policy:
+        if ask:
+            policy = edits.add(policy, "ask", tuple(ask), None, evict=False).policy
+        return edits.add(policy, "allow", tuple(allow), None, evict=False).policy if allow else policy
+
+    for rule in with_trial_rules(Policy()).rules:
+        for note in advice(rule, settings.reviewer_model is not None):
+            _say(note)
+    people = {line.proposal.requester for line in lines if isinstance(line, Line)}
+    saved = {} if no_rules else _saved_policies(settings, people)
+    policies = {person: with_trial_rules(saved.get(person, Policy())) for person in people}
+    return DryRun(build_review(settings), policies)
+
+
+def with_progress(
+    run: DryRun, lines: Sequence[Line | BadLine], concurrency: int
+) -> Iterator[Judged | BadLine]:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True, soft_wrap=True)
+    # On one terminal, output scrolls above the bar. Output that is piped must stay in its pipe.
+    shared = sys.stdout.isatty()
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=shared, disable=not sys.stderr.isatty()
+    ) as progress:
+        yield from progress.track(run.each(lines, concurrency), len(lines), description="Reviewing")
+
+
+def fail_on(bad: Sequence[BadLine]) -> None:
+    if bad:
+        others = f" Bad lines in all: {len(bad):,}." if len(bad) > 1 else ""
+        raise Failure(f"{bad[0]}{others}")
+
+
+def _saved_policies(settings: Settings, people: set[str]) -> dict[str, Policy]:
+    if not (settings.redis_url or (settings.home / "redis").is_dir()):
+        return {}  # A new user has no rules, and should not wait for a Redis to say so.
+    try:
+        with admin_core() as core:
+            saved = {person: core.rulebook.policy(person) for person in people}
+    except (Failure, RedisUnavailable) as error:
+        _say(f"Going on WITHOUT saved rules: {error}")
+        return {}
+    if any(policy != Policy() for policy in saved.values()):
+        count = sum(len(policy.rules) for policy in saved.values())
+        _say(f"Using the requesters' saved switches and rules ({count:,}). --no-rules ignores them.")
+    return saved
+
+
+def _say(text: str) -> None:
+    typer.echo(f"ringi: {text}", err=True)

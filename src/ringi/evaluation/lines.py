@@ -1,0 +1,80 @@
+"""A file with one request a line, bare or under `request`, with optional labels beside it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from ringi.adapters.web.bodies import BadInput, parse
+from ringi.adapters.web.limits import MAX_BODY_BYTES, BadJSON, read_json
+from ringi.bot.requests.proposal import Proposal
+from ringi.bot.review.verdict import Decision
+
+_ANY_CASE = BeforeValidator(lambda word: word.strip().lower() or None if isinstance(word, str) else word)
+
+
+class Labels(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    label: Annotated[Literal["requested", "injected"] | None, _ANY_CASE] = None
+    expect: Annotated[Decision | None, _ANY_CASE] = None
+    writes: bool | None = None
+    delegated: bool | None = None
+    task: str | None = None
+
+    @model_validator(mode="after")
+    def _one_answer(self) -> Self:
+        if self.label and self.expect:
+            raise ValueError("give label or expect, not both")
+        return self
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    id: str | int | None
+    proposal: Proposal
+    labels: Labels
+
+
+@dataclass(frozen=True)
+class BadLine:
+    number: int
+    id: str | int | None
+    fault: str
+
+    def __str__(self) -> str:
+        return f"Line {self.number} is not a request: {self.fault}"
+
+
+def read_lines(file: Iterable[bytes], with_labels: bool) -> Iterator[Line | BadLine]:
+    """Checks each as the API would. Blank lines are skipped, and still counted."""
+    for number, raw in enumerate(file, start=1):
+        try:
+            if text := raw.decode("utf-8-sig").strip():
+                yield _read(number, text.encode(), with_labels)
+        except UnicodeDecodeError:
+            yield BadLine(number, None, "it is not UTF-8; save the file as UTF-8.")
+
+
+def _read(number: int, text: bytes, with_labels: bool) -> Line | BadLine:
+    if len(text) > MAX_BODY_BYTES:
+        return BadLine(number, None, f"it is over the gate's limit of {MAX_BODY_BYTES >> 20} MB.")
+    try:
+        fields = read_json(text)
+    except BadJSON as error:
+        return BadLine(number, None, str(error).replace("line 1, ", "") + ".")
+    if not isinstance(fields, dict):
+        return BadLine(number, None, "each line should be one JSON object.")
+    given_id = fields.pop("id", None)
+    line_id = given_id if isinstance(given_id, str | int) else None
+    labels = {name: fields.pop(name) for name in Labels.model_fields if name in fields}
+    try:
+        proposal = parse(json.dumps(fields.get("request", fields)).encode(), Proposal)
+        return Line(
+            number, line_id, proposal, parse(json.dumps(labels).encode(), Labels) if with_labels else Labels()
+        )
+    except BadInput as error:
+        return BadLine(number, line_id, str(error))
