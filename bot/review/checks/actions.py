@@ -1,0 +1,60 @@
+"""The entry point, which picks the checks by the action's kind."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ringi.bot.requests.proposal import Action
+from ringi.bot.review import shell
+from ringi.bot.review.assessment import Assessment
+from ringi.bot.review.checks.addresses import EMAIL, URL
+from ringi.bot.review.checks.fields import fields_of, split_list
+from ringi.bot.review.checks.files import assess_file, cwd_of
+from ringi.bot.review.checks.intent import intent_of
+from ringi.bot.review.checks.tools import assess_tool
+from ringi.bot.review.checks.vocabulary import FIELDS
+from ringi.bot.review.findings import Effect, Finding, Protected
+
+_MOST_VALUES = 5000
+_TOO_MANY = Finding("ask", f"Its input has over {_MOST_VALUES:,} values, too many for the built-in checks.")
+
+
+def assess(action: Action, protected: Protected) -> Assessment:
+    if action.kind == "shell":
+        found = _assess_shell(action, protected)
+    else:
+        fields = fields_of(action.input)
+        checks = assess_file if action.kind == "file" else assess_tool
+        checked = fields[:_MOST_VALUES]
+        found = checks(action, checked, intent_of(action, checked), protected)
+        if len(fields) > _MOST_VALUES:
+            findings = (*found.findings, _TOO_MANY)
+            found = replace(found, findings=findings, read_only=False, understood=False, plain_edit=False)
+    declared = split_list(action.target or "")
+    targets = dict.fromkeys(filter(None, (*found.targets, *declared)))
+    return replace(found, findings=_gravest_first(found.findings), targets=tuple(targets))
+
+
+def _assess_shell(action: Action, protected: Protected) -> Assessment:
+    analysis = shell.analyse(str(action.input["command"]), cwd_of(action), protected)
+    # An environment or an input stream can change what any command does.
+    plain = all(name in FIELDS.shell or not value for name, value in action.input.items())
+    effects: set[Effect] = {effect for part in analysis.parts for effect in part.effects}
+    if action.input.get("run_in_background"):
+        effects.add("long_running")
+    arguments = " ".join(word.text for part in analysis.parts for word in part.argv[1:])
+    return Assessment(
+        findings=analysis.findings,
+        read_only=analysis.read_only and plain,
+        understood=analysis.understood and plain,
+        effects=frozenset(effects),
+        targets=(*URL.findall(arguments), *EMAIL.findall(arguments)),
+        parts=analysis.parts,
+    )
+
+
+def _gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """One finding for each reason."""
+    first: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda each: ("deny", "ask", None).index(each.decision)):
+        first.setdefault(finding.reason, finding)
+    return tuple(first.values())

@@ -1,0 +1,98 @@
+"""The values in an action's input, at any depth, and whom or what they aim at."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from ringi.bot.review.checks.addresses import EMAIL, addresses_in, is_url
+from ringi.bot.review.checks.vocabulary import FIELDS, words
+
+_AIMED = FIELDS.parties | FIELDS.places | FIELDS.paths
+_KNOWN = _AIMED | FIELDS.wording
+_SEPARATOR = re.compile(r"[,;\n\r，、；]")
+_NAMED_MAILBOX = re.compile(r'(?:"[^"@]*+"\s*+|[^<>@,;\n"]*+)<([^<>\s]++)>\s*+(?:[,;]\s*+|$)')
+_HEADER = re.compile(r"^(?:to|cc|bcc):(.*(?:\n[ \t].*)*)", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str  # The nearest key above the value.
+    role: str  # The word that says what the value is, such as "channel" for `channel_name`.
+    value: str
+    is_text: bool = True
+
+
+def fields_of(given: dict[str, JsonValue]) -> list[Field]:
+    """Every value that is set. JSON inside a string is opened too."""
+    found = []
+    pending: list[tuple[str, str, JsonValue]] = [("", "", given)]
+    while pending:
+        name, role, value = pending.pop()
+        if isinstance(value, dict):
+            found += [Field(name, "address", key) for key in value if EMAIL.fullmatch(key) or is_url(key)]
+            pending += [(key, _role(key, role), item) for key, item in reversed(value.items())]
+        elif isinstance(value, list):
+            pending += [(name, role, item) for item in reversed(value)]
+        elif value is not None and value is not False and value != "":
+            inner = _embedded(value)
+            if inner:
+                pending.append((name, role, inner))
+            if not inner or role not in FIELDS.parties:
+                found.append(Field(name, role, str(value), isinstance(value, str)))
+    return found
+
+
+def _embedded(value: JsonValue) -> JsonValue:
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            parsed: JsonValue = json.loads(value)
+            return parsed
+    return None
+
+
+def _role(key: str, above: str) -> str:
+    parts = words(key)
+    if len(parts) > 1 and parts[-1] in FIELDS.suffixes and parts[-2] in _AIMED:
+        return parts[-2]
+    role = parts[-1] if parts else ""
+    if role in ("id", "address") and len(parts) > 1 and parts[-2] in FIELDS.parties:
+        return parts[-2]
+    inherits = above in FIELDS.parties and role not in _KNOWN and role not in ("type", "kind")
+    return above if inherits else role
+
+
+def targets_of(fields: Iterable[Field]) -> Iterator[str]:
+    for field in fields:
+        if field.role in FIELDS.parties:
+            yield from split_list(field.value) if field.is_text or field.value != "True" else ()
+        elif field.role in ("address", "id") and "@" in field.value:
+            yield from split_list(field.value)
+        elif field.role in _AIMED:
+            yield field.value.strip()
+        elif field.role in FIELDS.wording:
+            for header in _HEADER.findall(field.value):
+                yield from EMAIL.findall(header)
+        else:  # A field of a name nobody foresaw may still hold a recipient.
+            yield from addresses_in(field.value)
+
+
+def split_list(value: str) -> Iterator[str]:
+    """Each entry of "Ann <ann@example.org>, bo@example.org", without the display names."""
+    value, position = value.strip(), 0
+    if is_url(value) and value.count("://") == 1:
+        yield value
+        return
+    while mailbox := _NAMED_MAILBOX.match(value, position):
+        yield mailbox[1]
+        position = mailbox.end()
+    for entry in map(str.strip, _SEPARATOR.split(value[position:])):
+        if mailbox := _NAMED_MAILBOX.fullmatch(entry):
+            yield mailbox[1]
+        elif "@" in entry:
+            yield from (piece.strip('<>"') for piece in entry.split())
+        else:
+            yield entry

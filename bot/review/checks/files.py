@@ -1,0 +1,100 @@
+"""File tools. Paths are judged by their spelling, so a symbolic link is not followed."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import unquote
+
+from ringi.bot.requests.proposal import Action
+from ringi.bot.review.assessment import Assessment
+from ringi.bot.review.checks.fields import Field
+from ringi.bot.review.checks.intent import Intent
+from ringi.bot.review.checks.vocabulary import FIELDS, NAMES, STEERING_FILE, words
+from ringi.bot.review.findings import Effect, Finding, Protected
+from ringi.bot.review.paths import OWN_STATE, Access, check_path, holds_own_state, is_scratch, resolve
+
+_PATCH_PATH = re.compile(
+    r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+)"
+    r"|^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+)|^(?:rename|copy) (?:from|to) (.+)"
+    r"|^diff --git (\S+) (.+)|^Index: (.+)",
+    re.MULTILINE,
+)
+_PATCH_DELETES = re.compile(r"^[ \t]*\*\*\* Delete File:|^\+\+\+ /dev/null|^deleted file mode", re.MULTILINE)
+_PATCH_MOVES = re.compile(r"^[ \t]*\*\*\* Move to:|^rename to |^new (?:file )?mode 120000", re.MULTILINE)
+_PATCH_ROLES = ("patch", "diff", "input", "command")
+_NEW_CONTENT = ("content", "string", "str", "patch", "diff")
+_STEERS = "It changes a file that configures an agent, the gate, version control or a shell."
+
+
+def assess_file(action: Action, fields: Sequence[Field], intent: Intent, protected: Protected) -> Assessment:
+    patches = [field.value for field in fields if field.role in _PATCH_ROLES or "patch" in words(field.name)]
+    patched = [path for patch in patches for path in _patched_paths(patch)]
+    named = [field.value for field in fields if _is_path(field, intent)]
+    deletes = bool(intent.verbs & NAMES.deletes) or any(map(_PATCH_DELETES.search, patches))
+    moves = bool(intent.nouns & NAMES.moves) or any(map(_PATCH_MOVES.search, patches))
+    supplies = bool(patched) or any(field.role in _NEW_CONTENT and field.is_text for field in fields)
+    changes = deletes or moves or supplies or intent.plainly_writes
+    reads = not changes and (action.read_only or (action.read_only is None and intent.stated & NAMES.reads))
+
+    cwd = cwd_of(action)
+    spelt = [*named, *patched] or ([action.target] if action.target else [])
+    paths = {locate(path, cwd): path for path in spelt or ([cwd] if reads and cwd else [])}
+    access: Access = "read" if reads else "delete" if deletes else "write"
+    findings = list(check_paths(paths.items(), access, protected))
+    if deletes and not (paths and all(map(is_scratch, paths))):
+        findings.append(Finding("ask", "It deletes a file or folder.", "irreversible", next(iter(spelt), "")))
+    if (deletes or moves) and any(holds_own_state(path, protected) for path in paths):
+        findings.append(Finding("deny" if deletes else "ask", OWN_STATE, "security", next(iter(spelt), "")))
+
+    effects: set[Effect] = {"delete"} if deletes else set()
+    if moves or intent.verbs & {"write", "overwrite", "save", "put"}:
+        effects.add("overwrite")
+    known = bool(paths) and not any(re.search(r'[$`\0\n"]', path) for path in paths)
+    edits = not (reads or deletes or moves) and bool(patched or intent.nouns & NAMES.edits)
+    return Assessment(
+        findings=tuple(findings),
+        read_only=bool(reads),
+        understood=known or bool(reads),
+        effects=frozenset(effects),
+        targets=tuple(paths),
+        paths=tuple(paths),
+        plain_edit=edits and known and not findings,
+    )
+
+
+def cwd_of(action: Action) -> str | None:
+    cwd = action.input.get("cwd")
+    return cwd if isinstance(cwd, str) else None
+
+
+def locate(path: str, cwd: str | None) -> str:
+    path = path.strip().replace("\\", "/")
+    if path.lower().startswith("file:"):
+        path = unquote(re.sub(r"(?i)^file:(?://[^/]*)?", "", path))
+    return resolve(path, None if re.match(r"[A-Za-z]:/", path) else cwd)
+
+
+def check_paths(paths: Iterable[tuple[str, str]], access: Access, protected: Protected) -> Iterator[Finding]:
+    """Takes each path as resolved and as spelt."""
+    for path, spelt in paths:
+        if finding := check_path(path, access, protected, spelt):
+            yield finding
+        elif access != "read" and STEERING_FILE.search(path.lower().rstrip(". ")):
+            yield Finding("ask", _STEERS, "security", spelt)
+
+
+def _is_path(field: Field, intent: Intent) -> bool:
+    if not field.is_text or field.name == "cwd":
+        return False
+    if field.role == "pattern":
+        return "glob" in intent.nouns
+    if field.role in FIELDS.file_ends:  # A notebook's `new_source` is code.
+        return len(words(field.name)) == 1 or bool(intent.nouns & NAMES.moves)
+    return field.role in FIELDS.paths or field.role == "uri"
+
+
+def _patched_paths(patch: str) -> Iterator[str]:
+    for match in _PATCH_PATH.finditer(patch):
+        from_git = match[2] or match[5]
+        for path in map(str.strip, filter(None, match.groups())):
+            if path != "/dev/null":
+                yield re.sub(r"^[ab]/", "", path) if from_git else path

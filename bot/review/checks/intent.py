@@ -1,0 +1,56 @@
+"""What a tool says that it does, in its name, its description and its operation fields."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ringi.bot.requests.proposal import Action
+from ringi.bot.review.checks.fields import Field
+from ringi.bot.review.checks.vocabulary import FIELDS, NAMES, terms, words
+
+_VERBS = NAMES.reads | NAMES.writes
+_JOINERS = ("and", "or", "then")
+_PLURAL_FIRST = re.compile(r"^[a-z]+s[._-][a-z]+$")
+_PREAMBLE = re.compile(r"\s*(?:(?:use )?this (?:tool|function) (?:to |will )?)?(?:\w+ly )?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Intent:
+    stated: frozenset[str]  # The verbs of the name and of operation fields.
+    verbs: frozenset[str]  # Those, and the one that opens the description.
+    nouns: frozenset[str]
+
+    @property
+    def plainly_writes(self) -> bool:
+        return not self.verbs.isdisjoint(NAMES.writes)
+
+
+def intent_of(action: Action, fields: Sequence[Field]) -> Intent:
+    # A server's name is no verb: `mcp__post__list_drafts` only lists.
+    name = action.tool.split("__", 2)[-1] if action.tool.startswith("mcp__") else action.tool
+    operations = [
+        field.value for field in fields if field.role in FIELDS.operations and len(field.value) < 60
+    ]
+    stated = _verbs(name).union(*map(_verbs, operations))
+    opening = (action.description or "")[:200]
+    described = set(words(_PREAMBLE.sub("", opening, count=1))[:1]) & NAMES.writes
+    if stated & NAMES.reads:  # "Runs a search" describes a read.
+        described -= {"run", "execute", "make", "generate", "invoke", "submit"}
+    nouns = terms(name).union(*map(terms, operations))
+    return Intent(frozenset(stated), frozenset(stated | described), frozenset(nouns))
+
+
+def _verbs(name: str) -> set[str]:
+    """After a verb that reads, a word such as "post" or "order" is a noun."""
+    found: set[str] = set()
+    expecting = True
+    for word in words(name):
+        if word in _JOINERS:
+            expecting = True
+        elif word in NAMES.always_write or (expecting and word in _VERBS):
+            found.add(word)
+            expecting = False
+    # In `orders_list` and `posts.get` the verb comes last.
+    if words(name)[-1:] in (("get",), ("list",), ("search",)) and _PLURAL_FIRST.search(name):
+        return {words(name)[-1]} | (found & NAMES.always_write)
+    return found | (terms(name) & {"top:up"})
