@@ -47,7 +47,7 @@ def _verdicts(group: Group) -> list[str]:
 
 def _costs(report: Report) -> Iterator[str]:
     if code := report.latency_without_model:
-        yield f"Verdicts without the model: {code.count:,}, p50 {code.p50_ms:,.2f} ms, p99 {code.p99_ms:,.2f} ms"
+        yield f"Decided in code: {code.count:,}, p50 {code.p50_ms:,.2f} ms, p99 {code.p99_ms:,.2f} ms"
     if model := report.latency_of_model:
         use = report.reviewer
         yield f"Model calls: {use.calls:,}, p50 {model.p50_ms:,.0f} ms, p99 {model.p99_ms:,.0f} ms"
