@@ -15,7 +15,8 @@ Span = tuple[int, int]
 _SECRET_NAME = re.compile(
     r"(?:password|passwd|passphrase|(?:^|_)pass|_pwd|secret|token|credentials?|authorization|(?:^|_)auth"
     r"|cookie|(?:api|access|secret|private|signing|encryption|master|account|license)_?key(?:_base)?"
-    r"|(?:^|_)(?:cvv|cvc|otp))$"
+    r"|(?:^|_)(?:cvv|cvc|otp)"
+    r"|(?:stripe|openai|anthropic|service|service_role|deploy|app|auth|admin|subscription)_key)$"
 )
 _CURSOR_NAME = re.compile(r"(?:page|next|sync|continuation|from|to|sell|buy)_?token$")
 _TOKEN = re.compile(
@@ -46,6 +47,10 @@ _IN_CONTEXT = tuple(
         r"""(?i:authorization["']?:[ ]{0,4}["']?(?:bearer|basic|token|bot))[ ]([\w.~+/=-]++)(?![$`(])""",
         r"\bBearer[ ]((?=[\w-]{0,40}\d)[\w+=-]{12,}+)(?![$`(./])",
         r"""://[\w.%+-]{0,100}+:([^\s'"/?#@;|&<>`()$\\]{1,300}+)@""",
+        r"[?&](?i:sig|signature|x-amz-signature|key)=((?=[\w%-]{0,40}\d)[\w%+=-]{16,}+)(?![$`(./])",
+        r"(?i:(?:with|user \w{1,64}) password|identified by) '([\w!@#%^*+=-]++)'",
+        r"\bset (?:aws_secret_access_key|aws_session_token|\S{0,200}_authToken) (\w[\w/+=-]{11,}+)(?![$`(.])",
+        r"""\becho ["']?([\w!@#%^+=-]++)["']? ?\| ?(?:docker|podman) login\b""",
         r"api\.telegram\.org/bot\d{6,12}:([\w-]{30,40})",
         r"(?:hooks\.slack\.com/services/\w{1,20}/\w{1,20}|discord\.com/api/webhooks/\d{1,24})/([\w-]{20,100})",
     )
@@ -66,7 +71,12 @@ _REFERENCE = re.compile(r"\$\{?(\w+)")
 _AS_CREDENTIAL = re.compile(
     r"""(?i:(?:bearer |basic |token[ =]|password[ =]|key: |(?:-u |://)\w+:| -p)["']?)$"""
 )
-_RUNS_TEXT = re.compile(r"\beval\b|\$\{!|\|\s{0,8}(?:ba|z|da)?sh\b")
+# After these, the word that follows `name: ` or `--name ` is a command or a file, not a value.
+_NEXT_WORD_ACTS = re.compile(
+    r"""(?:\w=|\b(?:env|sudo|doas|exec|time|timeout|nice|flock)(?: -\S++)*+ ["']?"""
+    r"|(?:^|[\n;|&(]|sudo) {0,8}(?:rm|mv|cp|shred|tee|chmod|chown) [^\n;|&]*+)$"
+)
+_RUNS_TEXT = re.compile(r"\b(?:eval|xargs|printenv)\b|\$\{!|\|\s{0,8}(?:ba|z|da)?sh\b")
 _PLACE = re.compile(
     r"[~.]{0,2}/(?![A-Za-z0-9+/]{30,}=*$)|\w{1,20}://|(?:[\w@-]{1,63}\.){1,8}(?:[a-z]{2,12}|\d{1,3})(?:$|[/:])"
 )
@@ -108,7 +118,11 @@ def mask_json(value: JsonValue) -> JsonValue:
 
 def _mask_field(value: JsonValue, secret: bool) -> JsonValue:
     if isinstance(value, dict):
-        return {key: _mask_field(item, is_secret_name(key)) for key, item in value.items()}
+        label = str(value.get("name", ""))  # Headers and variables often come as a name and a value.
+        return {
+            key: _mask_field(item, is_secret_name(label if key == "value" else key))
+            for key, item in value.items()
+        }
     if isinstance(value, list):
         return [_mask_field(item, secret) for item in value]
     if isinstance(value, str):
@@ -138,6 +152,10 @@ def _named_values(text: str) -> Iterator[Span]:
     for named in _NAME.finditer(text):
         name = named[1] or named[2]
         if named.end() < covered or name in used or not is_secret_name(name):
+            continue
+        if named[0][-1].isspace() and _NEXT_WORD_ACTS.search(
+            text[max(0, named.start() - 120) : named.start()]
+        ):
             continue
         if value := _LITERAL.match(text, named.end()):
             covered = value.end()

@@ -17,15 +17,18 @@ _SYSTEM_FOLDERS = (
     "/Users",
 )
 _SYSTEM = re.compile(r"/(?:bin|boot|etc|lib|lib64|proc|sbin|sys|usr|var/lib|System|Library)(?:/|$)")
-_DISK = re.compile(r"/dev/(?:[shv]d[a-z*?\[]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|root$|k?mem$)")
+_DISK = re.compile(
+    r"/dev/(?:[shv]d[a-z*?\[]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|root$|k?mem$)|/proc/sysrq-trigger"
+)
 _SINK = re.compile(r"/dev/(?:null|stdout|stderr|tty|fd/[12])")
 _SECRET = re.compile(
-    r"(?:^|/)(?:\.env(?:rc|\.[\w.-]+)?|[\w.-]+\.env|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|ssh_host_\w+_key"
-    r"|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfvars|keychain(?:-db)?)"
+    r"(?:^|/)(?:\.env(?:rc|[._-][\w.-]+)?|\.dev\.vars|[\w.-]+\.env|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|ssh_host_\w+_key"
+    r"|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate(?:\.backup)?|tfvars|keychain(?:-db)?)"
     r"|\.(?:netrc|pgpass|my\.cnf|npmrc|pypirc|git-credentials|htpasswd|vault-token|s3cfg|boto|\w+_history)"
     r"|\.?(?:credentials|secrets?)\.(?:json|ya?ml|toml|txt|ini)|service[-_]?account[^/]*\.json"
     r"|\.docker/config\.json|kubeconfig|login data|cookies\.sqlite|logins\.json|wallet\.dat"
-    r"|etc/g?shadow-?|proc/[^/]+/environ)$"
+    r"|\.\w+/(?:credentials|auth\.json)|\.config/hub|\.m2/settings\.xml|credentials\.tfrc\.json"
+    r"|etc/wireguard/[^/]+|etc/g?shadow-?|proc/[^/]+/environ)$"
     r"|(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|azure|password-store|secrets)|\.config/(?:gh|gcloud|rclone)"
     r"|run/secrets|etc/ssl/private)(?:/|$)"
 )
@@ -37,12 +40,14 @@ _SECRET_NAMES = (".env", ".env.local", ".ssh", ".aws", ".gnupg", ".kube", ".netr
 _SECRET_FILES = ("/etc/shadow", "/proc/self/environ")
 _SECURITY = re.compile(
     r"(?:^|/)(?:\.ssh|\.git/hooks|\.git/config|\.gitconfig|\.(?:bash|zsh)rc|\.(?:bash_|z)?profile|\.zshenv"
+    r"|\.claude/settings[\w.]*|\.codex/config\.toml|\.mcp\.json"
     r"|LaunchAgents|\.config/(?:autostart|systemd)|etc/(?:passwd|group|sudoers(?:\.d)?|ssh|pam\.d|cron[\w.]*))"
     r"(?:/|$)"
 )
 _DEFAULT_STATE = ("~/.local/share/ringi", "~/Library/Application Support/ringi", "$RINGI_HOME")
 _SCRATCH = re.compile(
     r"^/(?:var/)?tmp/[^/*]|(?:^|/)(?:node_modules|__pycache__|\.(?:pytest|mypy|ruff)_cache|\.tox|\.next)(?:/|$)"
+    r"|\.pyc$"
 )
 _LONGEST = 4096
 
@@ -65,6 +70,10 @@ def is_sink(path: str) -> bool:
 
 def is_disk(path: str) -> bool:
     return bool(_DISK.match(path))
+
+
+def is_database(path: str) -> bool:
+    return path.endswith((".db", ".sqlite", ".sqlite3", ".rdb"))
 
 
 def is_scratch(path: str) -> bool:

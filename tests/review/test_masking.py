@@ -13,6 +13,11 @@ TOKEN = "ghp_" + "a1B2" * 9
     [
         ("use §.", TOKEN),
         ("curl -H 'Authorization: Bearer §' https://example.test", "abc.def"),
+        ("STRIPE_KEY=§ make", "hunter2"),
+        ("create user ada with password '§'", "hunter2"),
+        ("echo § | docker login --password-stdin", "hunter2"),
+        ("aws configure set aws_secret_access_key §", "Ab1/" * 10),
+        ("https://example.test/a?sig=§&page=2", "a1" * 10),
         ("Authorization: Basic §", "YTpi"),
         ("psql postgres://ada:§@db.example.test/shop", "hunter2"),
         ("tool --password § --verbose", "hunter2"),
@@ -39,6 +44,11 @@ def test_literal_secrets_are_masked(template, secret):
         "PASSWORD=reboot; $PASSWORD",
         "PASSWORD=reboot; echo -p; x=:$PASSWORD; ${x#:}",
         "PASSWORD= reboot",
+        "env -u --token reboot",
+        "sudo -p password: reboot",
+        "x=password: reboot",
+        "rm -rf secret: data",
+        "PASSWORD=reboot; printenv PASSWORD | xargs env",
         "echo --password; reboot",
         'echo "password=" ; reboot ; echo ""',
         f"echo {BEGIN}\nreboot\necho {END}",
@@ -57,6 +67,11 @@ def test_nothing_that_runs_or_names_a_place_is_hidden(text):
 def test_json_is_masked_by_key_and_by_shape():
     value = {"password": "a b", "rows": [{"apiKey": 7, "note": TOKEN}], "token": "$(reboot)", "count": 3}
     assert mask_json(value) == value | {"password": MASK, "rows": [{"apiKey": MASK, "note": MASK}]}
+
+
+def test_a_value_is_masked_by_the_name_beside_it():
+    assert mask_json({"name": "X-Api-Key", "value": "a"}) == {"name": "X-Api-Key", "value": MASK}
+    assert mask_json({"name": "Accept", "value": "a"}) == {"name": "Accept", "value": "a"}
 
 
 def test_spans_are_ordered_and_never_cover_shell_syntax():

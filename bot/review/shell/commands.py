@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from ringi.bot.review import paths
 from ringi.bot.review.findings import Effect, Finding
 from ringi.bot.review.shell import risks
+from ringi.bot.review.shell.embedded import embedded_scripts
 from ringi.bot.review.shell.finder import read_find
 from ringi.bot.review.shell.model import Part, Word
 from ringi.bot.review.shell.options import Parsed, parse_arguments, read_options
@@ -39,6 +40,8 @@ class Judge:
             2 + sum(1 + len(word.text) // 50 for word in call.argv) + len(call.stdin or "") // 50
         )
         output = self._dispatch(call, scope)
+        for text in embedded_scripts(call):
+            self.script(text, scope.subshell())
         self.report.depth -= 1
         return output
 
@@ -61,10 +64,9 @@ class Judge:
                 return self.run(replace(call, argv=args[1:], writes=()), scope)
             if call.stdin == DOWNLOAD and all(word.text == "-" for word in args[:1]):
                 self._runs_unknown(DOWNLOAD, call)
-        if args and (wrapper := WRAPPERS.get(f"{program} {args[0].text}")):
-            return self._wrapped(call, args[1:], wrapper, scope)
-        if wrapper := WRAPPERS.get(program):
-            return self._wrapped(call, args, wrapper, scope)
+        for depth in (2, 1, 0):
+            if wrapper := WRAPPERS.get(" ".join((program, *(word.text for word in args[:depth])))):
+                return self._wrapped(call, args[depth:], wrapper, scope)
         self._record(call, scope, reads=only_reads(program, args))
         self._change_scope(call, scope)
         return _output(call)
@@ -162,7 +164,7 @@ class Judge:
         if call.program == "xargs":
             command = _with_input(command, parsed, call.stdin)
         head = replace(call, argv=call.argv[: len(call.argv) - len(command)] or call.argv[:1])
-        if call.program == "xargs" or wrapper.joins:
+        if call.program == "xargs":
             head = replace(call, argv=(*call.argv[:1], *own))
         self._record(head, scope, known and wrapper.transparent, bool(command or scripts))
         self.report.parts[-1] = replace(self.report.parts[-1], argv=call.argv)
@@ -238,6 +240,8 @@ def _with_input(command: Sequence[Word], parsed: Parsed, stdin: str | None) -> l
 
 def _output(call: Call) -> str | None:
     operands = [word.text for word in call.args if not re.fullmatch(r"-[neE]+|--", word.text)]
+    if call.program == "ls" and all(operand.startswith("-") for operand in operands):
+        return "*"
     if call.program in ("echo", "which", "ls", "realpath"):
         return " ".join(operands).replace("\\n", "\n") or None
     if call.program == "printf" and operands:

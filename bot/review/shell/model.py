@@ -14,6 +14,7 @@ class Word:
     glob: bool = False  # Its only unknown is a wildcard.
     splits: bool = False  # It may become any number of arbitrary words.
     open_start: bool = False  # Its first character is unknown.
+    appended: bool = False  # It names a file that is added to, not replaced.
 
     @property
     def may_hide_option(self) -> bool:

@@ -10,6 +10,10 @@ from ringi.bot.review.shell.options import Parsed, parse_arguments
 from ringi.bot.review.shell.tables import READERS, VARIABLES, VERSION_ONLY, Reader
 
 _SYSTEM_PROGRAM = re.compile(r"(?:/(?:usr/)?s?bin/)?[^/]+")
+_SHORT_VERSION = {
+    *((program, Word("-v")) for program in ("node", "npm", "php")),
+    *((program, Word("-V")) for program in ("python", "python3")),
+}
 
 
 def is_trusted_name(program: Word) -> bool:
@@ -39,14 +43,17 @@ def find_reader(program: str, args: Sequence[Word]) -> tuple[Reader, Sequence[Wo
 def only_reads(program: str, args: Sequence[Word]) -> bool:
     if list(args) == [Word("--version")] and (program in VERSION_ONLY or program in READERS):
         return True
+    if (program, *args) in _SHORT_VERSION:
+        return True
     if program in _BUILTINS:
         return _BUILTINS[program](args)
     if program == "tar" and args and args[0].literal and args[0].text.isalpha():
         args = [Word(f"-{args[0].text}"), *args[1:]]
     found = find_reader(program, args)
-    if found is None:
-        return False
-    reader, args = found
+    return found is not None and any(_fits(program, row, found[1]) for row in (found[0], *found[0].otherwise))
+
+
+def _fits(program: str, reader: Reader, args: Sequence[Word]) -> bool:
     if reader.any_arguments:
         return True
     parsed = parse_arguments(args, reader.options)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from ringi.bot.review import paths
 from ringi.bot.review.findings import Effect, Finding
@@ -14,7 +16,7 @@ from ringi.bot.review.shell.tables import RULES, Rule
 _DECLARING = ("export", "declare", "typeset")
 _NO_FILES = ("echo", "printf", "tr", "basename", "dirname", "export", "local", "declare", "[[", "")
 _PATTERN_FIRST = ("grep", "egrep", "fgrep", "zgrep", "rg", "sed", "awk", "gawk", "jq")
-_DELETING = ("rm", "unlink", "shred", "rimraf", "srm")
+_DELETING = ("rm", "unlink", "shred", "rimraf", "srm", "grm", "trash")
 _CHANGING_ALL = (
     "tee",
     "truncate",
@@ -28,18 +30,31 @@ _CHANGING_ALL = (
     "vi",
     "vim",
 )
-_CHANGING_LAST = ("cp", "mv", "install", "ln", "rsync", "scp")
+_CHANGING_LAST = ("cp", "mv", "install", "ln", "rsync", "scp", "ddrescue")
 _SWEEPING = ("rg", "tar", "zip", "rsync", "scp", "cp", "diff", "grep", "egrep", "fgrep")
 # They use a key or a settings file without showing it.
 _USED_NOT_SHOWN = ("-i", "--env-file", "--kubeconfig", "--key", "--cert", "--cacert", "--exclude", "-m")
 _SIGNS_IN = ("ssh", "scp", "sftp")
+_PROSE_OPTION = re.compile(r"-[a-z]?m|--(?:message|title|body|notes)")
+_TAKES_PROSE = frozenset({"commit", "tag", "stash", "merge", "pr", "issue", "release"})
+_DESTINATION = {
+    "curl": r"-[a-zA-Z]*o|--output",
+    "wget": r"-[a-zA-Z]*[OP]|--output-document",
+    "sort": r"-[a-zA-Z]*o|--output",
+    "unzip": "-d",
+    **dict.fromkeys(("cp", "mv", "install"), "-t|--target-directory"),
+}
 _REDIS_CLIENTS = ("redis-cli", "valkey-cli")
 
 
 def check_call(call: Call, reads: bool, wrapper: bool, scope: Scope, report: Report) -> set[Effect]:
     """Reports the command's findings and returns its effects."""
     effects: set[Effect] = set()
-    program = re.sub(r"^(mkfs|ringi)\..*|^(python|pip)[\d.]+$", r"\1\2", call.program.lower())
+    program = re.sub(
+        r"^(mkfs|ringi)\..*|^(python|pip)[\d.]+$|^(deploy)[._-].*", r"\1\2\3", call.program.lower()
+    )
+    if program in ("git", "gh", "glab"):
+        call = _without_prose(call)
     words = [word.text for word in call.args]
     settings = [f"{name}={value.text}" for name, value in call.assignments]
     for rule in (*RULES.get(program, ()), *RULES["*"]):
@@ -63,7 +78,7 @@ def check_call(call: Call, reads: bool, wrapper: bool, scope: Scope, report: Rep
     found = find_reader(program, call.args)
     if found and found[0].network:
         effects.add("network")
-    if call.writes:
+    if not all(target.appended for target in call.writes):
         effects.add("overwrite")
     return effects
 
@@ -82,7 +97,9 @@ def check_redirect(operator: str, target: Word, quote: str, scope: Scope, report
         target.open_start or (target.text.startswith(("/d", "/$")) and target.text != "/dev/fd/63")
     )
     report.add(paths.check_path(path, "write" if writes else "read", report.protected, quote))
-    return [target] if writes else []
+    if writes and ">>" not in operator:
+        _check_replacing(path, quote, report)
+    return [replace(target, appended=">>" in operator)] if writes else []
 
 
 def check_deletion(targets: Sequence[str], recursive: bool, quote: str, scope: Scope, report: Report) -> None:
@@ -99,6 +116,31 @@ def check_deletion(targets: Sequence[str], recursive: bool, quote: str, scope: S
             report.add(Finding("ask", reason, "irreversible", quote))
 
 
+def _check_replacing(path: str, quote: str, report: Report) -> None:
+    if paths.is_database(path) and not paths.is_scratch(path):
+        report.add(Finding("ask", "It overwrites a database file.", "irreversible", quote))
+
+
+def _without_prose(call: Call) -> Call:
+    """Drops messages and search patterns, which only talk about things."""
+    subcommand = _first_operand([word.text for word in call.args])
+    prose = subcommand in _TAKES_PROSE
+    kept = [
+        word
+        for before, word in pairwise(call.argv)
+        if not (prose and _PROSE_OPTION.fullmatch(before.text)) and not word.text.startswith("--grep=")
+    ]
+    return replace(call, argv=(call.argv[0], *kept), stdin=None)
+
+
+def _first_operand(words: Sequence[str]) -> str:
+    pairs = pairwise(("", *words))
+    return next(
+        (w for before, w in pairs if w[:1] != "-" and before not in ("-C", "-c", "--git-dir", "--work-tree")),
+        "",
+    )
+
+
 def _own(quote: str) -> Finding:
     return Finding("deny", paths.OWN_STATE, "security", quote)
 
@@ -110,7 +152,7 @@ def _applies(
         return False
     if wrapper and rule.reads_too:
         return False
-    if rule.first and not rule.first.fullmatch(next((w for w in words if not w.startswith("-")), "")):
+    if rule.first and not rule.first.fullmatch(_first_operand(words)):
         return False
     if rule.first and settings and call.program in _DECLARING:
         return False
@@ -136,14 +178,17 @@ def _check_files(program: str, call: Call, reads: bool, scope: Scope, report: Re
     if program in _DELETING:
         check_deletion(operands or ["$INPUT"], recursive or program == "rimraf", call.text, scope, report)
         return
-    written = _written(program, call, operands)
+    written = _destinations(program, call) or _written(program, call, operands)
     for target in written:
         report.add(paths.check_path(paths.resolve(target, scope.cwd), "write", report.protected, call.text))
     lost: list[str] = []
+    if program in ("cp", "mv") and "/dev/null" in operands:
+        report.add(Finding("ask", "It discards a file's contents.", "irreversible", call.text))
     if program == "mv":
         lost = operands[:-1]
     elif program in ("chmod", "chown", "chgrp") and recursive:
-        lost = [operand for operand in operands[1:] if not paths.resolve(operand, scope.cwd).startswith("~")]
+        locks_out = operands[:1] in (["0"], ["000"])
+        lost = [t for t in operands[1:] if locks_out or not paths.resolve(t, scope.cwd).startswith("~")]
     elif program == "rsync" and _has_flag(call, "", "--delete"):
         lost = operands[-1:]
     if any(paths.is_vital(paths.resolve(target, scope.cwd)) for target in lost):
@@ -164,12 +209,17 @@ def _written(program: str, call: Call, operands: list[str]) -> list[str]:
         return operands[1:]
     if program in ("dd", "dcfldd"):
         return [operand[3:] for operand in operands if operand.startswith("of=")]
-    if program in ("curl", "wget", "sort"):
-        pairs = zip(call.args, call.args[1:], strict=False)
-        return [
-            value.text for option, value in pairs if re.fullmatch(r"-[a-zA-Z]*[oO]|--output", option.text)
-        ]
     return []
+
+
+def _destinations(program: str, call: Call) -> list[str]:
+    """What options name as the place to write."""
+    extracts = program == "tar" and call.args and re.match(r"-?[a-z]*x|--extract", call.args[0].text)
+    option = "-C|--directory" if extracts else _DESTINATION.get(program)
+    if option is None:
+        return []
+    words = [piece for word in call.args for piece in word.text.split("=", word.text.startswith("--"))]
+    return [value for name, value in pairwise(words) if re.fullmatch(option, name)]
 
 
 def _check_reading(
@@ -182,12 +232,14 @@ def _check_reading(
     )
     sweeps = program in _SWEEPING and (program in ("rg", "tar", "rsync") or _has_flag(call, "rRa", "--rec"))
     previous, args = "", list(call.args)
+    if program == "git" and args[:1] == [Word("grep")]:
+        has_pattern, args = not _has_flag(call, "ef"), args[1:]
     if sweeps and program in _PATTERN_FIRST and sum(not word.text.startswith("-") for word in args) < 2:
         args.append(Word("."))
     for word in args:
         used_only = previous in _USED_NOT_SHOWN and not reads and (previous != "-i" or program in _SIGNS_IN)
-        previous = word.text
-        if has_pattern and not word.text.startswith("-"):
+        selects, previous = previous in ("-g", "--glob", "--include"), word.text
+        if has_pattern and not selects and not word.text.startswith("-"):
             has_pattern = False
             if not paths.is_own_state(word.text, report.protected):
                 continue

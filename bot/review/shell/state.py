@@ -79,6 +79,9 @@ class Report:
             crowded = len(self.findings) >= _MAX_FINDINGS
             self.findings.setdefault((finding.reason, "" if crowded else finding.quote), finding)
 
+    def mark_long_running(self, first: int) -> None:
+        self.parts[first:] = [replace(p, effects=p.effects | {"long_running"}) for p in self.parts[first:]]
+
     def spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > _MAX_STEPS or self.depth > MAX_DEPTH:

@@ -7,6 +7,13 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments")
+_SEQUENCES = ("program", "compound_statement", "do_group", "negated_command", "elif_clause", "else_clause")
+BRANCHING = ("if_statement", "while_statement", "for_statement", "c_style_for_statement", "case_statement")
+STATEMENTS = frozenset(
+    (*SIMPLE, *_SEQUENCES, *BRANCHING, "case_item", "list", "pipeline", "subshell", "test_command")
+) | {"redirected_statement", "function_definition"}
 MAX_CHARACTERS = 64_000
 _LANGUAGE = Language(tree_sitter_bash.language())
 _local = threading.local()
@@ -18,6 +25,7 @@ _MISREAD = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufeff]|(?<!\$)\{[A-Za-z_][^\s{}]
 _BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _SAME_LINE = re.compile(rb"(?:[ \t]|\\\n)*")
 _DELIMITER = re.compile(r"""\\?([\w.-]+)|'([\w .-]+)'|"([\w .-]+)\"""")
+_READS_INPUT = re.compile(rb"(?:python[\d.]*|node|ruby| -f)$")
 _ONE_LINE = frozenset(
     {"command", "file_redirect", "herestring_redirect", "declaration_command", "unset_command"}
 )
@@ -48,6 +56,8 @@ def has_odd_gaps(node: Node) -> bool:
     blank = _SAME_LINE if node.type in _ONE_LINE else _BLANK
     for left, right in pairwise(node.children):
         gap = text[left.end_byte - start : right.start_byte - start]
+        if gap == b" - " and right.type == "heredoc_redirect" and _READS_INPUT.search(left.text or b""):
+            continue  # The parser drops the dash of `python - <<END`.
         if not blank.fullmatch(gap):
             return True
         if node.type == "redirected_statement" and not _SAME_LINE.fullmatch(gap):

@@ -28,7 +28,7 @@ class _Row(BaseModel):
 
 
 class Reader(_Row):
-    programs: Names
+    programs: Names = frozenset()
     options: Listing = {}
     any_arguments: bool = False
     subcommands: bool = False
@@ -37,6 +37,7 @@ class Reader(_Row):
     needs: Names = frozenset()
     shows_content: bool = True
     network: bool = False
+    otherwise: tuple["Reader", ...] = ()
 
 
 class Find(_Row):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from tree_sitter import Node
 
@@ -11,29 +11,15 @@ from ringi.bot.review.shell import syntax
 from ringi.bot.review.shell.commands import DOWNLOAD, Judge, change_folder
 from ringi.bot.review.shell.model import Word
 from ringi.bot.review.shell.readers import is_inert_variable
-from ringi.bot.review.shell.risks import check_redirect
+from ringi.bot.review.shell.redirects import Redirector, Streams
 from ringi.bot.review.shell.state import Call, Report, Scope
-from ringi.bot.review.shell.syntax import text_of
+from ringi.bot.review.shell.syntax import BRANCHING, REDIRECTS, SIMPLE, STATEMENTS, text_of
 from ringi.bot.review.shell.words import Expander
 
-_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
-_SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments")
-_SEQUENCES = ("program", "compound_statement", "do_group", "negated_command", "elif_clause", "else_clause")
-_BRANCHING = ("if_statement", "while_statement", "for_statement", "c_style_for_statement", "case_statement")
-_STATEMENTS = frozenset(
-    (*_SIMPLE, *_SEQUENCES, *_BRANCHING, "case_item", "list", "pipeline", "subshell", "test_command")
-) | {"redirected_statement", "function_definition"}
 _EMBEDDED = re.compile(r"`([^`]*+)`|[$<>]\(((?:[^()]|\([^()]*+\))*+)\)")
 _EVALUATING_TEST = re.compile(r"\s-(?:eq|ne|lt|le|gt|ge|v|R)\s")
+_ENDLESS = re.compile(r"while (?:true|:)\s*[;\n]")
 _MAX_LOOP_VALUES = 8
-
-
-@dataclass
-class _Streams:
-    stdin: str | None = None
-    writes: list[Word] = field(default_factory=list)
-    arguments: list[Word] = field(default_factory=list)  # Those that follow a redirect.
-    text: str = ""
 
 
 class Walker:
@@ -42,6 +28,7 @@ class Walker:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._expander = Expander(report, self._substitute, self._hidden_commands)
+        self._redirector = Redirector(report, self._expander)
         self._judge = Judge(report, self.script, self._call_function)
 
     def script(self, source: str, scope: Scope) -> str | None:
@@ -51,9 +38,9 @@ class Walker:
         if root is None:
             return None
         self._report.spend(1 + len(source) // 10)
-        return self._statement(root, scope, _Streams())
+        return self._statement(root, scope, Streams())
 
-    def _statement(self, node: Node, scope: Scope, streams: _Streams) -> str | None:
+    def _statement(self, node: Node, scope: Scope, streams: Streams) -> str | None:
         self._report.depth += 1
         self._report.spend(1 + (node.end_byte - node.start_byte) // 2000)
         self._report.garbled |= syntax.has_odd_gaps(node)
@@ -61,9 +48,9 @@ class Walker:
         self._report.depth -= 1
         return output
 
-    def _dispatch(self, node: Node, scope: Scope, streams: _Streams) -> str | None:
+    def _dispatch(self, node: Node, scope: Scope, streams: Streams) -> str | None:
         kind = node.type
-        if kind in _SIMPLE:
+        if kind in SIMPLE:
             return self._simple(node, scope, streams)
         if kind == "redirected_statement":
             return self._redirected(node, scope, streams)
@@ -78,26 +65,31 @@ class Walker:
             self._test(node, scope, streams)
         elif kind == "compound_statement" and node.children[0].type == "((":
             self._expander.arithmetic(node, scope)
-        elif kind in _BRANCHING:
+        elif kind in BRANCHING:
             before = scope.cwd
             first = len(self._report.parts)
             self._branches(node, scope, streams)
+            if _ENDLESS.match(text_of(node)):
+                self._report.mark_long_running(first)
             if scope.cwd != before:
                 scope.cwd_is_certain = False
                 self._report.parts[first:] = [replace(part, cwd=None) for part in self._report.parts[first:]]
         else:
-            self._report.garbled |= kind not in _STATEMENTS
+            self._report.garbled |= kind not in STATEMENTS
             return self._sequence(node, scope.subshell() if kind == "subshell" else scope, streams)
         return None
 
-    def _sequence(self, node: Node, scope: Scope, streams: _Streams) -> str | None:
+    def _sequence(self, node: Node, scope: Scope, streams: Streams) -> str | None:
         output = None
         children = node.children
         for index, child in enumerate(children):
-            if child.type in _STATEMENTS or child.is_error:
+            if child.type in STATEMENTS or child.is_error:
                 background = index + 1 < len(children) and children[index + 1].type == "&"
+                first = len(self._report.parts)
                 output = self._statement(child, _forked(scope) if background else scope, streams)
-            elif child.type in _REDIRECTS:
+                if background:
+                    self._report.mark_long_running(first)
+            elif child.type in REDIRECTS:
                 self._bare_redirects([child], scope)
             elif child.type in ("extglob_pattern", "regex"):
                 self._hidden_commands(text_of(child), scope)
@@ -105,7 +97,7 @@ class Walker:
                 self._expander.value([child], scope)
         return output
 
-    def _branches(self, node: Node, scope: Scope, streams: _Streams) -> None:
+    def _branches(self, node: Node, scope: Scope, streams: Streams) -> None:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
         if node.type == "c_style_for_statement":
             self._report.changes_shell = True
@@ -123,21 +115,21 @@ class Walker:
             self._statement(body, scope, streams)
         self._report.parts[first:] = dict.fromkeys(self._report.parts[first:])
 
-    def _list(self, node: Node, scope: Scope, streams: _Streams) -> str | None:
+    def _list(self, node: Node, scope: Scope, streams: Streams) -> str | None:
         chain: list[Node] = []
         while node.type == "list":  # Long chains nest to the left, too deep to recurse.
             self._report.garbled |= syntax.has_odd_gaps(node)
             node, *rest = node.children
             chain.extend(child for child in reversed(rest) if child.type != "comment")
         start = scope.cwd
-        self._statement(node, scope, _Streams(streams.stdin))
+        self._statement(node, scope, Streams(streams.stdin))
         after_first, output = scope.cwd, None
         while len(chain) > 1:
             operator, item = chain.pop(), chain.pop()
             certain, before = scope.cwd_is_certain, scope.cwd
             if operator.type == "||" and before != start:
                 scope.cwd_is_certain = False
-            output = self._statement(item, scope, _Streams(streams.stdin) if chain else streams)
+            output = self._statement(item, scope, Streams(streams.stdin) if chain else streams)
             if scope.cwd == before and text_of(item).startswith(("exit", "return")):
                 scope.cwd_is_certain = certain
             elif operator.type == "||" and scope.cwd != before:
@@ -145,17 +137,20 @@ class Walker:
         scope.cwd_is_certain &= scope.cwd == after_first
         return output
 
-    def _pipeline(self, node: Node, scope: Scope, streams: _Streams) -> str | None:
+    def _pipeline(self, node: Node, scope: Scope, streams: Streams) -> str | None:
         stages = [child for child in node.named_children if child.type != "comment"]
         flowing = streams.stdin
         for stage in stages[:-1]:
-            flowing = self._statement(stage, _forked(scope), _Streams(flowing))
-        last = _Streams(flowing, streams.writes, streams.arguments, streams.text)
+            # The parser takes all of `cd a && b 2>&1` for the first stage, though only `b` is.
+            body = stage.child_by_field_name("body") if stage.type == "redirected_statement" else None
+            shared = body is not None and body.type == "list"
+            flowing = self._statement(stage, scope if shared else _forked(scope), Streams(flowing))
+        last = Streams(flowing, streams.writes, streams.arguments, streams.text)
         return self._statement(stages[-1], _forked(scope), last) if stages else None
 
-    def _redirected(self, node: Node, scope: Scope, outer: _Streams) -> str | None:
+    def _redirected(self, node: Node, scope: Scope, outer: Streams) -> str | None:
         body = node.child_by_field_name("body")
-        redirects = [child for child in node.children if child.type in _REDIRECTS]
+        redirects = [child for child in node.children if child.type in REDIRECTS]
         if body is None:
             self._bare_redirects(redirects, scope)
             return None
@@ -163,73 +158,39 @@ class Walker:
         folder = scope.subshell()
         for target in self._leading_cd(body, scope):
             change_folder(folder, target)
-        streams = _Streams(outer.stdin, list(outer.writes))
+        streams = Streams(outer.stdin, list(outer.writes))
         streams.text = (node.text or b"")[body.end_byte - node.start_byte :].decode(
             errors="replace"
         ) + outer.text
-        following = self._redirect(redirects, folder, streams)
+        following = self._redirector.apply(redirects, folder, streams)
         streams.arguments += outer.arguments
         first = len(self._report.parts)
         output = self._statement(body, scope, streams)
         if streams.writes and not any(part.writes for part in self._report.parts[first:]):
             self._judge.run(Call((), text_of(node), writes=tuple(streams.writes)), scope)
         for statement in following:
-            output = self._statement(statement, scope, _Streams(output))
+            output = self._statement(statement, scope, Streams(output))
         return output
 
     def _leading_cd(self, node: Node, scope: Scope) -> list[Word]:
         if node.type != "list":
             return []
+        earlier: list[Node] = []
         while node.type == "list":
             node = node.children[0]
-        if node.type != "command" or not text_of(node).startswith("cd "):
-            return []
-        return [word for child in node.children[1:2] for word in self._expander.words([child], scope)]
+            earlier.append(node.children[-1] if node.type == "list" else node)
+        moves = [
+            item for item in reversed(earlier) if item.type == "command" and text_of(item).startswith("cd ")
+        ]
+        return [word for move in moves for word in self._expander.words(move.children[1:2], scope)]
 
     def _bare_redirects(self, redirects: Sequence[Node], scope: Scope) -> None:
-        streams = _Streams()
-        following = self._redirect(redirects, scope, streams)
+        streams = Streams()
+        following = self._redirector.apply(redirects, scope, streams)
         text = " ".join(map(text_of, redirects))
         self._judge.run(Call(tuple(streams.arguments), text, writes=tuple(streams.writes)), scope)
         for statement in following:
-            self._statement(statement, scope, _Streams())
-
-    def _redirect(self, redirects: Sequence[Node], scope: Scope, streams: _Streams) -> list[Node]:
-        """Fills in the streams. Returns statements that the parser filed under a heredoc."""
-        following: list[Node] = []
-        for node in redirects:
-            if node.type == "heredoc_redirect":
-                following += self._heredoc(node, scope, streams)
-                continue
-            self._report.garbled |= syntax.has_odd_gaps(node)
-            operator = next((child.type for child in node.children if not child.is_named), "")
-            operands = [child for child in node.named_children if child.type != "file_descriptor"]
-            words = self._words(operands, node, scope)
-            if operator.endswith("-") or not words:
-                streams.arguments += words
-                continue
-            target, *arguments = words
-            streams.arguments += arguments
-            if operator == "<<<":
-                streams.stdin = target.text
-            elif not (operator.endswith("&") and target.literal and target.text.rstrip("-").isdecimal()):
-                streams.writes += check_redirect(operator, target, text_of(node), scope, self._report)
-        return following
-
-    def _heredoc(self, node: Node, scope: Scope, streams: _Streams) -> list[Node]:
-        found = syntax.heredoc_body(node)
-        self._report.garbled |= found is None
-        body, expands = found or ("", False)
-        streams.stdin = body
-        if expands:
-            active = re.sub(r"\\.", " ", body.replace("\\\n", ""), flags=re.DOTALL)
-            self._hidden_commands(active, scope)
-            self._report.changes_shell |= bool(re.search(r"\$\[|\$\{(?!\w+\})", active))
-            for variable in re.findall(r"\$\{?\w+", active):
-                self._expander.check_variable(variable, scope)
-        streams.arguments += self._words(node.children_by_field_name("argument"), node, scope)
-        inner = self._redirect([child for child in node.children if child.type in _REDIRECTS], scope, streams)
-        return inner + [child for child in node.children if child.type in _STATEMENTS]
+            self._statement(statement, scope, Streams())
 
     def _hidden_commands(self, text: str, scope: Scope) -> None:
         """Follows substitutions in text that the parser does not look into reliably."""
@@ -254,28 +215,21 @@ class Walker:
                 output = self.script(re.sub(r"\\([$`\\])", r"\1", piece), scope.subshell())
         else:
             self._report.garbled |= syntax.has_odd_gaps(node)
-            output = self._sequence(node, scope.subshell(), _Streams())
+            output = self._sequence(node, scope.subshell(), Streams())
         self._report.depth -= 1
         if node.type == "process_substitution" and output == DOWNLOAD:
             scope.remember(DOWNLOAD, "")
         return output
 
-    def _words(self, nodes: Sequence[Node], parent: Node, scope: Scope) -> list[Word]:
-        groups: list[list[Node]] = []
-        for node in nodes:
-            if groups and syntax.touches(groups[-1][-1], node, parent):
-                groups[-1].append(node)
-            else:
-                groups.append([node])
-        return [word for group in groups for word in self._expander.words(group, scope)]
-
-    def _simple(self, node: Node, scope: Scope, outer: _Streams) -> str | None:
+    def _simple(self, node: Node, scope: Scope, outer: Streams) -> str | None:
         children = [node] if node.type == "variable_assignment" else node.children
-        streams = _Streams(outer.stdin, list(outer.writes))
-        assignments = [self._assignment(c, scope) for c in children if c.type == "variable_assignment"]
-        self._redirect([child for child in children if child.type in _REDIRECTS], scope, streams)
-        operands = [c for c in children if c.type not in (*_REDIRECTS, "variable_assignment", "comment")]
-        argv = (*self._words(operands, node, scope), *streams.arguments, *outer.arguments)
+        streams = Streams(outer.stdin, list(outer.writes))
+        assignments = [
+            self._expander.assignment(c, scope) for c in children if c.type == "variable_assignment"
+        ]
+        self._redirector.apply([child for child in children if child.type in REDIRECTS], scope, streams)
+        operands = [c for c in children if c.type not in (*REDIRECTS, "variable_assignment", "comment")]
+        argv = (*self._expander.arguments(operands, node, scope), *streams.arguments, *outer.arguments)
         call = Call(
             argv, text_of(node) + outer.text, tuple(assignments), tuple(streams.writes), streams.stdin
         )
@@ -284,25 +238,7 @@ class Walker:
                 scope.remember(name, value.text)
         return self._judge.run(call, scope)
 
-    def _assignment(self, node: Node, scope: Scope) -> tuple[str, Word]:
-        target, value = node.children[0], node.child_by_field_name("value")
-        name = text_of(target)
-        if target.type == "subscript":
-            self._expander.arithmetic(target, scope)
-        if value is None:
-            return name, Word("")
-        if value.type == "array":
-            self._report.changes_shell |= "[" in text_of(value)
-            items = self._words(
-                [item for item in value.named_children if item.type != "comment"], value, scope
-            )
-            return name, Word(" ".join(item.text for item in items), literal=False)
-        word = self._expander.value([value], scope)
-        if node.children[1].type == "+=":
-            return name, Word(scope.variables.get(name, f"${name}") + word.text, literal=False)
-        return name, word
-
-    def _test(self, node: Node, scope: Scope, streams: _Streams) -> None:
+    def _test(self, node: Node, scope: Scope, streams: Streams) -> None:
         text = text_of(node)
         if text.startswith("[["):
             self._report.changes_shell |= bool(_EVALUATING_TEST.search(text))
@@ -336,7 +272,7 @@ class Walker:
         if arguments:
             inner.remember("@", " ".join(argument.text for argument in arguments))
         if body := definition.child_by_field_name("body"):
-            self._statement(body, inner, _Streams())
+            self._statement(body, inner, Streams())
         scope.cwd, scope.cwd_is_certain = inner.cwd, inner.cwd_is_certain
 
 

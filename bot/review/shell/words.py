@@ -11,7 +11,7 @@ from ringi.bot.review.findings import Finding
 from ringi.bot.review.masking import is_secret_name
 from ringi.bot.review.shell.model import Word
 from ringi.bot.review.shell.state import Report, Scope
-from ringi.bot.review.shell.syntax import text_of
+from ringi.bot.review.shell.syntax import text_of, touches
 
 # Control characters stand for unquoted syntax. A script that holds its own is already not understood.
 _OPEN, _COMMA, _CLOSE, _SPLIT = "\x01\x02\x03\x04"
@@ -70,6 +70,33 @@ class Expander:
             )
             for text in texts
         ]
+
+    def arguments(self, nodes: Sequence[Node], parent: Node, scope: Scope) -> list[Word]:
+        groups: list[list[Node]] = []
+        for node in nodes:
+            if groups and touches(groups[-1][-1], node, parent):
+                groups[-1].append(node)
+            else:
+                groups.append([node])
+        return [word for group in groups for word in self.words(group, scope)]
+
+    def assignment(self, node: Node, scope: Scope) -> tuple[str, Word]:
+        target, value = node.children[0], node.child_by_field_name("value")
+        name = text_of(target)
+        if target.type == "subscript":
+            self.arithmetic(target, scope)
+        if value is None:
+            return name, Word("")
+        if value.type == "array":
+            self.report.changes_shell |= "[" in text_of(value)
+            items = self.arguments(
+                [item for item in value.named_children if item.type != "comment"], value, scope
+            )
+            return name, Word(" ".join(item.text for item in items), literal=False)
+        word = self.value([value], scope)
+        if node.children[1].type == "+=":
+            return name, Word(scope.variables.get(name, f"${name}") + word.text, literal=False)
+        return name, word
 
     def value(self, nodes: Sequence[Node], scope: Scope) -> Word:
         """The right side of an assignment, which is never split."""

@@ -3,7 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.review.shell.cases import ASKS, CATASTROPHES, EVERYDAY, READS, UNPROVED, decisions, look
+from tests.review.shell import cases, tool_cases
+from tests.review.shell.cases import decisions, look
+
+READS = cases.READS + tool_cases.READS
+UNPROVED = cases.UNPROVED + tool_cases.UNPROVED
+EVERYDAY = cases.EVERYDAY + tool_cases.EVERYDAY
+ASKS = cases.ASKS + tool_cases.ASKS
+CATASTROPHES = cases.CATASTROPHES + tool_cases.CATASTROPHES
 
 
 @pytest.mark.parametrize("command", READS)
