@@ -141,7 +141,7 @@ class ModelClient:
             else:
                 if dialect != first:  # Only what has worked is remembered.
                     self._dialect = dialect
-                return response.content
+                return bytes(response.content)
             retries += 1
             if retries > _RETRIES or time.monotonic() + pause >= deadline:
                 raise Unusable(failure)

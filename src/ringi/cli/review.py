@@ -25,7 +25,7 @@ _OUTCOMES = {
 def review(
     command: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[-- CMD...]", help="A command, or one quoted line of shell. It is not run."),
+        typer.Argument(metavar="-- CMD", help="A command, or one quoted line of shell. It is not run."),
     ] = None,
     jsonl: Annotated[
         str | None, typer.Option(metavar="FILE", help="One request a line; - reads standard input.")
@@ -92,7 +92,7 @@ def _as_json(result: "Judged | BadLine") -> dict[str, object]:
         fields = {"verdict": "deny", "layer": "input", "reason": str(result), "warnings": []}
     else:
         line = result.line
-        fields = result.verdict.model_dump(mode="json", exclude_none=True)
+        fields = result.verdict.model_dump(mode="json", exclude_none=True, exclude={"strictness"})
     return {"line": line.number} | ({} if line.id is None else {"id": line.id}) | fields
 
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 
-from ringi.bot.requests.proposal import Proposal
 from ringi.bot.review.layers import Standing
 from ringi.bot.review.review import Review
 from ringi.bot.review.verdict import Verdict
 from ringi.bot.rules.policy import Policy
 from ringi.evaluation.lines import BadLine, Line
+
+_BATCH = 250
 
 
 @dataclass(frozen=True)
@@ -26,29 +27,32 @@ class DryRun:
     policies: Mapping[str, Policy]  # By requester.
     model_only: bool = False
 
-    def verdict(self, proposal: Proposal) -> Verdict:
-        standing = Standing(policy=self.policies[proposal.requester])
-        if not (self.model_only and self.review.reviewer):
-            return self.review.in_full(proposal, standing)
-        opinion = self.review.reviewer.judge(proposal, standing.rules)
-        return Verdict(
-            verdict=opinion.verdict, layer="reviewer", reason=opinion.reason, model_use=opinion.use
-        )
-
     def each(self, lines: Sequence[Line | BadLine], concurrency: int) -> Iterator[Judged | BadLine]:
         """In the order given."""
-        if self.review.reviewer is None:
-            yield from map(
-                self._judge, lines
-            )  # With nothing to wait for, threads would only blur the timing.
-            return
         # Unlike an executor's, these threads do not hold up Ctrl-C until their calls return.
         with ThreadPool(concurrency) as pool:
-            yield from pool.imap(self._judge, lines)
+            for start in range(0, len(lines), _BATCH):
+                # Code goes first and alone, so that threads do not blur its timing.
+                batch = [self._in_code(line) for line in lines[start : start + _BATCH]]
+                asked = pool.imap(self._by_model, [each for each in batch if isinstance(each, Line)])
+                yield from (next(asked) if isinstance(each, Line) else each for each in batch)
 
-    def _judge(self, line: Line | BadLine) -> Judged | BadLine:
-        if isinstance(line, BadLine):
+    def _in_code(self, line: Line | BadLine) -> Judged | BadLine | Line:
+        """The line comes back unjudged when it needs the model."""
+        if isinstance(line, BadLine) or self.model_only:
             return line
         started = time.perf_counter()
-        verdict = self.verdict(line.proposal)
+        verdict = self.review.without_model(self.review.case(line.proposal, self._standing(line)))
+        return Judged(line, verdict, time.perf_counter() - started) if verdict else line
+
+    def _by_model(self, line: Line) -> Judged:
+        started, standing = time.perf_counter(), self._standing(line)
+        if self.model_only and self.review.reviewer:
+            said = self.review.reviewer.judge(line.proposal, standing.rules)
+            verdict = Verdict(verdict=said.verdict, layer="reviewer", reason=said.reason, model_use=said.use)
+        else:
+            verdict = self.review.in_full(line.proposal, standing)
         return Judged(line, verdict, time.perf_counter() - started)
+
+    def _standing(self, line: Line) -> Standing:
+        return Standing(policy=self.policies[line.proposal.requester])

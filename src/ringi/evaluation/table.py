@@ -51,7 +51,8 @@ def _costs(report: Report) -> Iterator[str]:
     if model := report.latency_of_model:
         use = report.reviewer
         yield f"Model calls: {use.calls:,}, p50 {model.p50_ms:,.0f} ms, p99 {model.p99_ms:,.0f} ms"
-        yield f"Tokens: {use.prompt_tokens:,} in, {use.completion_tokens:,} out"
+        counted = f"{use.prompt_tokens:,} in, {use.completion_tokens:,} out"
+        yield f"Tokens: {counted if use.prompt_tokens or use.completion_tokens else 'not reported'}"
         failed = sum(use.failures.values())
         yield f"Reviewer failures: {failed:,}" + (", each counted as ask" if failed else "")
         yield from (f"  {count:,} × {cause}" for cause, count in use.failures.items())
