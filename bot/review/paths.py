@@ -33,7 +33,7 @@ _SECRET = re.compile(
     r"|run/secrets|etc/ssl/private)(?:/|$)"
 )
 _PUBLIC = re.compile(
-    r"\.(?:pub|example|sample|template|dist)$|/(?:known_hosts|authorized_keys|\.ssh/config)$"
+    r"(?:\.|\.env[_-])(?:pub|example|sample|template|dist)$|/(?:known_hosts|authorized_keys|\.ssh/config)$"
 )
 # What a wildcard is tried against, name by name.
 _SECRET_NAMES = (".env", ".env.local", ".ssh", ".aws", ".gnupg", ".kube", ".netrc", ".pgpass", "id_rsa")

@@ -48,7 +48,10 @@ def only_reads(program: str, args: Sequence[Word]) -> bool:
     if program in _BUILTINS:
         return _BUILTINS[program](args)
     if program == "tar" and args and args[0].literal and args[0].text.isalpha():
-        args = [Word(f"-{args[0].text}"), *args[1:]]
+        # Without a dash, letters after `f` are options too, not the archive's name.
+        args = [Word("-" + "".join(sorted(args[0].text, key="f".__eq__))), *args[1:]]
+    if program == "tree" and any(re.match(r"-[a-zA-Z]*[LIP][^\d]", word.text) for word in args):
+        return False  # It too reads on, so `-Lo 2 out` writes.
     found = find_reader(program, args)
     return found is not None and any(_fits(program, row, found[1]) for row in (found[0], *found[0].otherwise))
 

@@ -37,6 +37,7 @@ _USED_NOT_SHOWN = ("-i", "--env-file", "--kubeconfig", "--key", "--cert", "--cac
 _SIGNS_IN = ("ssh", "scp", "sftp")
 _PROSE_OPTION = re.compile(r"-[a-z]?m|--(?:message|title|body|notes)")
 _TAKES_PROSE = frozenset({"commit", "tag", "stash", "merge", "pr", "issue", "release"})
+_BEFORE_SUBCOMMAND = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _DESTINATION = {
     "curl": r"-[a-zA-Z]*o|--output",
     "wget": r"-[a-zA-Z]*[OP]|--output-document",
@@ -136,7 +137,7 @@ def _without_prose(call: Call) -> Call:
 def _first_operand(words: Sequence[str]) -> str:
     pairs = pairwise(("", *words))
     return next(
-        (w for before, w in pairs if w[:1] != "-" and before not in ("-C", "-c", "--git-dir", "--work-tree")),
+        (w for before, w in pairs if w[:1] != "-" and before not in _BEFORE_SUBCOMMAND),
         "",
     )
 
@@ -227,6 +228,7 @@ def _check_reading(
 ) -> None:
     found = find_reader(program, call.args)
     shows = program not in ("find", "test", *_CHANGING_ALL) and (found is None or found[0].shows_content)
+    shows |= program == "tar" and not reads
     has_pattern = program in _PATTERN_FIRST and not _has_flag(
         call, "ef", "--regexp", "--file", "--expr", "-e", "-f"
     )
