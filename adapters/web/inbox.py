@@ -16,6 +16,7 @@ from starlette.types import Receive, Scope, Send
 from ringi.adapters.web.inbox_cards import add_card_routes
 from ringi.adapters.web.inbox_events import add_event_route
 from ringi.adapters.web.inbox_pages import Pages, Problem
+from ringi.adapters.web.inbox_rules import add_rule_routes
 from ringi.adapters.web.inbox_sessions import Door, add_session_routes
 from ringi.bot.core import Core
 from ringi.bot.errors import NotFound
@@ -57,6 +58,7 @@ def mount_inbox(app: FastAPI, core: Core) -> None:
     router = APIRouter(route_class=PageRoute, include_in_schema=False)
     add_session_routes(router, door, pages)
     add_card_routes(router, core, door, pages)
+    add_rule_routes(router, core, door, pages)
     add_event_route(router, door)
     app.include_router(router)
     app.mount("/static", _Assets(directory=Path(__file__).parent / "static"))

@@ -14,7 +14,7 @@ from ringi.adapters.web.inbox_replies import Replies
 from ringi.adapters.web.inbox_sessions import Door
 from ringi.bot.access.signin import Session
 from ringi.bot.cards.ports import Actor, Place
-from ringi.bot.cards.view import Reply, View
+from ringi.bot.cards.view import Prompt, Reply, View
 from ringi.bot.core import Core
 from ringi.bot.errors import NotFound
 
@@ -32,6 +32,8 @@ class Sent(BaseModel):
     csrf: str = ""
     action: str = ""
     text: str = ""
+    title: str = Field("", max_length=200)  # With `label`, the prompt that `text` answers.
+    label: str = Field("", max_length=200)
     event: str = Field("", max_length=64)
     request: str = Field("", pattern=r"^[\w-]{0,64}$")  # The card that held the button.
     back: str = Field("/", pattern=OWN_PAGE)
@@ -112,7 +114,7 @@ def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
     ) -> Response:
         reply = replies.read(session.person, name)
         if shown := reply.view or reply.prompt:
-            return draw(request, session, "reply", shown.title, back=back, reply=reply)
+            return draw(request, session, "reply", shown.title, back=back, reply=reply, notice=reply.notice)
         return pages.redirect(back)
 
     @router.get("/command")
@@ -127,7 +129,10 @@ def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
     @router.post("/submit")
     def submit(request: Request, sent: Annotated[Sent, Form()]) -> Response:
         actor = actor_of(request, sent)
-        return respond(actor.person, sent, desk.submit(actor, sent.action, sent.typed))
+        reply = desk.submit(actor, sent.action, sent.typed)
+        if reply.refused:
+            reply = Reply(reply.notice, prompt=Prompt(sent.title, sent.label, sent.action, sent.typed))
+        return respond(actor.person, sent, reply)
 
     @router.post("/command")
     def command(request: Request, sent: Annotated[Sent, Form()]) -> Response:

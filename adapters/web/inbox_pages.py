@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ringi.bot.cards.view import Code, Mention, Paragraph, Time
 from ringi.config.settings import Settings
 
-NAVIGATION = (("/", "Open"), ("/history", "History"), ("/command", "Commands"))
+NAVIGATION = (("/", "Open"), ("/history", "History"), ("/rules", "Rules"), ("/command", "Commands"))
 
 HEADERS = {
     "Content-Security-Policy": (

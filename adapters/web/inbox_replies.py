@@ -37,6 +37,6 @@ class Replies:
             view["buttons"] = tuple(Button(**fields) for fields in view["buttons"])
             return Reply(view=View(**view))
         if record["prompt"]:
-            return Reply(prompt=Prompt(**record["prompt"]))
+            return Reply(record["notice"], prompt=Prompt(**record["prompt"]))
         self._store.redis.delete(key)
         return Reply(notice=record["notice"])

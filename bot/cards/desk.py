@@ -139,12 +139,13 @@ def _safely(handle: Callable[[], Reply]) -> Reply:
     try:
         return handle()
     except NotFound:
-        return notice("This Ringi has no record of that. Nothing was done.")
+        why = "This Ringi has no record of that. Nothing was done."
     except Refusal as refusal:
-        return notice(str(refusal))
+        why = str(refusal)
     except RedisError as error:
         log.error("Redis failed while handling a click or command: %s", error)
-        return notice("Ringi could not confirm that this was saved. Please try again.")
+        why = "Ringi could not confirm that this was saved. Please try again."
     except Exception:
         log.exception("A click or command failed")
-        return notice("Something went wrong in Ringi. Check the card, then try again.")
+        why = "Something went wrong in Ringi. Check the card, then try again."
+    return Reply(notice=notice(why).notice, refused=True)

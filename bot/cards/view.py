@@ -141,6 +141,7 @@ class Reply:
     notice: str = ""
     view: View | None = None
     prompt: Prompt | None = None
+    refused: bool = False  # With a notice: what the person typed may not have been taken.
 
 
 _SHORTEST = 80

@@ -7,6 +7,7 @@ from ringi.bot.cards.answers import Answers
 from ringi.bot.cards.commands import CardCommands
 from ringi.bot.cards.desk import Desk
 from ringi.bot.cards.rule_buttons import RuleButtons
+from ringi.bot.cards.rule_commands import RuleCommands
 from ringi.bot.core import Core
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.intake import Intake
@@ -46,6 +47,11 @@ def build_core(settings: Settings) -> Core:
     rulebook = Rulebook(gate, policies)
     desk = Desk(gate)
     answers = Answers(gate)
-    for feature in (answers, RuleButtons(gate, rulebook, answers), CardCommands(gate)):
+    for feature in (
+        answers,
+        RuleButtons(gate, rulebook, answers),
+        CardCommands(gate),
+        RuleCommands(rulebook, desk),
+    ):
         feature.register(desk)
     return Core(settings, store, access, gate, Timers(settings, store, ledger, updater), desk, rulebook)

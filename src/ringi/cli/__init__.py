@@ -11,8 +11,10 @@ from ringi.cli.chat import chat
 from ringi.cli.demo import demo
 from ringi.cli.evaluate import evaluate
 from ringi.cli.failure import Failure
+from ringi.cli.init import init
 from ringi.cli.login import login
 from ringi.cli.review import review
+from ringi.cli.rules import rules
 from ringi.cli.run import run
 from ringi.cli.serve import serve
 from ringi.cli.web import web
@@ -25,7 +27,9 @@ app.command()(serve)
 app.command(context_settings={"allow_interspersed_args": False})(run)
 app.command(context_settings={"allow_interspersed_args": False})(review)
 app.command("eval")(evaluate)
+app.command()(init)
 app.command()(login)
+app.add_typer(rules, name="rules")
 app.command()(api_key)
 app.command()(web)
 app.command()(chat)

@@ -1,0 +1,77 @@
+"""The Rules page. A refused form comes back with what was typed in it."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+from pydantic import BaseModel
+
+from ringi.adapters.web.inbox_pages import Pages
+from ringi.adapters.web.inbox_replies import Replies
+from ringi.adapters.web.inbox_sessions import Door
+from ringi.bot.access.signin import Session
+from ringi.bot.cards import rule_changes, wording
+from ringi.bot.cards.rule_changes import RuleChanges
+from ringi.bot.cards.view import Reply, View
+from ringi.bot.core import Core
+from ringi.bot.errors import Refusal
+from ringi.bot.rules.policy import MAX_RULES
+
+
+class Change(BaseModel):
+    do: Literal["add", "edit", "remove", "starter", "review", "reads", "trust", "untrust"]
+    csrf: str = ""
+    text: str = ""
+    rule: str = ""
+    kind: Literal["ask", "allow"] = "ask"
+    lasts: str = ""
+    lines: list[str] = []
+    on: bool = True
+
+    def apply(self, changes: RuleChanges) -> View:
+        match self.do:
+            case "add":
+                return changes.add(self.kind, self.text, self.lasts or None)
+            case "edit":
+                return changes.edit(self.rule, self.text)
+            case "remove":
+                return changes.remove(self.rule)
+            case "starter":
+                return changes.add_starter(self.lines)
+            case "review":
+                return changes.review(self.on)
+            case "reads":
+                return changes.review_reads(self.on)
+            case "trust" | "untrust":
+                return changes.trust(self.text, self.do == "trust")
+
+
+def add_rule_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> None:
+    replies = Replies(core.store)
+
+    def draw(session: Session, status: int, **values: object) -> Response:
+        policy = core.rulebook.policy(session.person)
+        page = {
+            "session": session,
+            "section": "/rules",
+            "waiting": core.desk.count_open(session.person),
+            "policy": policy,
+            "words": rule_changes,
+            "shown": wording.line,
+            "most": MAX_RULES,
+            "sent": None,
+        }
+        return pages.draw("rules", "Rules", status, **page | values)
+
+    @router.get("/rules")
+    def show(session: Annotated[Session, Depends(door.reader)], notice: str = "", edit: str = "") -> Response:
+        return draw(session, 200, editing=edit, notice=notice and replies.read(session.person, notice).notice)
+
+    @router.post("/rules")
+    def change(request: Request, sent: Annotated[Change, Form()]) -> Response:
+        session = door.writer(request, sent.csrf)
+        try:
+            told = sent.apply(RuleChanges(core.rulebook, session.person))
+        except Refusal as refusal:
+            editing = sent.rule if sent.do == "edit" else ""
+            return draw(session, 400, sent=sent, editing=editing, refusal=wording.line(str(refusal)))
+        return pages.redirect(f"/rules?notice={replies.keep(session.person, Reply(told.as_text()))}")

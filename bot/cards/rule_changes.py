@@ -1,0 +1,113 @@
+"""Changes a person's rules and says what came of it, in the same words in chat, inbox and terminal."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ringi.bot.cards import wording
+from ringi.bot.cards.view import Line, Time, View
+from ringi.bot.errors import Invalid
+from ringi.bot.rules.policy import STARTER_RULES, Policy
+from ringi.bot.rules.rule import KIND_LABELS, Rule, RuleKind, absolute_folder
+from ringi.bot.rules.rulebook import Rulebook, Saved
+
+REVIEW_MEANS = {
+    True: "Rules, built-in checks and the reviewer decide which actions need your approval.",
+    False: (
+        "Your agents' actions run without asking you, even sending, deleting and spending. Ringi still "
+        "blocks the catastrophic, such as wiping a disk. Your rules are hidden, unused and kept."
+    ),
+}
+READS_MEAN = {
+    True: "Reads and edits in trusted folders are reviewed like any other action.",
+    False: "Reads and edits in trusted folders skip the reviewer, unless an Ask first rule needs it.",
+}
+TRUST_MEANS = "A file tool's edits in a trusted folder need no card. Shell commands are still reviewed."
+
+_STARTER_NAMES = {line: name for name, line in STARTER_RULES.items()}
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+DURATION = re.compile(
+    r"(?:the next )?(?:(\d{1,9}(?:\.\d+)?) ?|(?:an?|one) |(?<=next ))"
+    r"(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)\b",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+def seconds_in(duration: str) -> float:
+    if not (found := DURATION.fullmatch(duration.strip())):
+        raise Invalid(f"Give the time as 30m, 1h or 7d, not {duration[:30]!r}.")
+    return float(found[1] or 1) * _UNITS[found[2][0].lower()]
+
+
+def about(rule: Rule) -> str:
+    """How the rule is read, so that a line taken the wrong way shows at once."""
+    return _STARTER_NAMES.get(rule.text) or ("Exact" if rule.exact else "Plain language")
+
+
+def rule_blocks(rule: Rule) -> tuple[Line | Time, ...]:
+    line = Line(f"{rule.id} · {KIND_LABELS[rule.kind]} · {about(rule)}", wording.line(rule.text))
+    return (line, Time(f"{rule.id} ends", rule.ends_at)) if rule.ends_at else (line,)
+
+
+def shown_rules(policy: Policy) -> list[Rule]:
+    """Ask first rules lead, as they win."""
+    return sorted(policy.rules, key=lambda rule: rule.kind == "allow") if policy.auto_review else []
+
+
+def missing_starters(policy: Policy) -> dict[str, str]:
+    have = {rule.text for rule in policy.rules if rule.kind == "ask" and not rule.ends_at}
+    return {name: line for name, line in STARTER_RULES.items() if line not in have}
+
+
+@dataclass(frozen=True)
+class RuleChanges:
+    """Each method returns only once the change is stored, and otherwise raises."""
+
+    rulebook: Rulebook
+    person: str
+
+    def policy(self) -> Policy:
+        self.rulebook.gate.access.require(self.person)
+        return self.rulebook.policy(self.person)
+
+    def add(self, kind: RuleKind, line: str, duration: str | None = None) -> View:
+        before = self.policy().rules
+        saved = self.rulebook.add(self.person, kind, line, None if duration is None else seconds_in(duration))
+        return _told("You already have this rule" if saved.rules[0] in before else "Rule saved", saved)
+
+    def add_starter(self, lines: Iterable[str] = STARTER_RULES.values()) -> View:
+        if not (chosen := tuple(lines)):
+            raise Invalid("Tick at least one starter rule.")
+        before = self.policy().rules
+        saved = self.rulebook.add_starter(self.person, chosen)
+        new = tuple(rule for rule in saved.rules if rule not in before)
+        return _told(
+            "Starter rules saved" if new else "You already have these rules", Saved(new, saved.notes)
+        )
+
+    def edit(self, rule_id: str, line: str) -> View:
+        return _told("Rule saved", self.rulebook.edit(self.person, rule_id, line))
+
+    def remove(self, rule_id: str) -> View:
+        return _told("Rule removed", self.rulebook.remove(self.person, rule_id))
+
+    def review(self, on: bool) -> View:
+        saved = self.rulebook.switch(self.person, auto_review=on)
+        return _told(f"Auto Review is {'on' if on else 'off'}", saved, REVIEW_MEANS[on])
+
+    def review_reads(self, on: bool) -> View:
+        saved = self.rulebook.switch(self.person, review_reads=on)
+        return _told(f"Reviewing reads is {'on' if on else 'off'}", saved, READS_MEAN[on])
+
+    def trust(self, folder: str, on: bool) -> View:
+        saved = self.rulebook.trust(self.person, folder, on)
+        path = wording.line(absolute_folder(folder))
+        if on:
+            return _told("Folder trusted", saved, path, TRUST_MEANS)
+        return _told("Folder no longer trusted", saved, path)
+
+
+def _told(title: str, saved: Saved, *sentences: str) -> View:
+    rules = (block for rule in saved.rules for block in rule_blocks(rule))
+    notes = (Line("Note", wording.line(note), "warning") for note in saved.notes)
+    return View(title, (*rules, *(Line("", text) for text in sentences), *notes), tone="good")

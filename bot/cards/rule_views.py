@@ -1,0 +1,112 @@
+"""A person's rules and switches as chat views."""
+
+from ringi.bot.cards import wording
+from ringi.bot.cards.rule_changes import (
+    READS_MEAN,
+    REVIEW_MEANS,
+    TRUST_MEANS,
+    missing_starters,
+    rule_blocks,
+    shown_rules,
+)
+from ringi.bot.cards.view import ACTION_PREFIX, CARD_UNITS, Button, Code, Line, View
+from ringi.bot.rules.policy import Policy
+from ringi.bot.rules.rule import Rule
+
+VERB = "rules"
+_PAGE_RULES = 6
+_PAGE_UNITS = CARD_UNITS - 300  # Leaves room for the title and the hint.
+_FORMS = {
+    "rules": "List your rules.",
+    "rules ask LINE": "Always ask first when this applies.",
+    "rules allow LINE": "Let this pass when nothing else objects.",
+    "rules allow for 1h LINE": "The same, for a time: 30m, 1h or 7d.",
+    "rules edit ID LINE": "Reword a rule.",
+    "rules remove ID": "Remove a rule.",
+    "rules starter": "Add the starter set.",
+    "rules trust FOLDER": "Let file edits there pass. To undo it, say untrust.",
+    "review reads on|off": "Review reads and trusted edits too.",
+}
+_EXAMPLES = "before mailing anyone outside the team\ncommand:git push\ntool:send_email target:*@example.com"
+USAGE = View(
+    "Rule commands",
+    (*(Line(f"/ringi {form}", about) for form, about in _FORMS.items()), Code("Example lines", _EXAMPLES)),
+)
+
+
+def action(subject: str) -> str:
+    return f"{ACTION_PREFIX}{VERB}:{subject}"
+
+
+LIST_BUTTON = Button("Your rules", action("page:1"))
+
+
+def listing(policy: Policy, page: int) -> View:
+    """One page. A page past the end, as an old button may ask for, is the last."""
+    if not policy.auto_review:
+        return settings(policy)
+    adding = (
+        Button("Add Ask first rule", action("ask")),
+        Button("Add Allow rule", action("allow")),
+        Button("Settings", action("settings")),
+    )
+    if not policy.rules:
+        offer = Line("The starter set asks first before", "; ".join(missing_starters(policy)).lower())
+        starter = Button("Add the starter set", action("starter"), "primary")
+        return View("You have no rules", (offer,), (starter, *adding))
+    pages = _pages(shown_rules(policy))
+    page = min(max(page, 1), len(pages))
+    buttons = []
+    for rule in pages[page - 1]:
+        buttons.append(Button(f"Edit {rule.id}", action(f"edit:{rule.id}")))
+        buttons.append(Button(f"Remove {rule.id}", action(f"remove:{rule.id}")))
+    for label, number in (("Previous", page - 1), ("Next", page + 1)):
+        if 1 <= number <= len(pages):
+            buttons.append(Button(label, action(f"page:{number}")))
+    hint = Line("", "Ask first wins over Allow. For examples: /ringi rules help", "quiet")
+    title = f"Your rules, page {page} of {len(pages)}" if len(pages) > 1 else "Your rules"
+    return View(title, (*_drawn(pages[page - 1]).blocks, hint), (*buttons, *adding))
+
+
+def settings(policy: Policy) -> View:
+    meaning = Line("", REVIEW_MEANS[policy.auto_review])
+    if not policy.auto_review:
+        return View("Auto Review is off", (meaning,), (Button("Turn on", action("review:on"), "primary"),))
+    reads = policy.review_reads
+    folders = "\n".join(map(wording.line, policy.trusted_folders))
+    blocks = (
+        meaning,
+        Line(f"Reviewing reads is {'on' if reads else 'off'}", READS_MEAN[reads]),
+        Line("", TRUST_MEANS),
+        Code("Trusted folders", folders) if folders else Line("Trusted folders", "None"),
+    )
+    buttons = (
+        Button("Stop reviewing reads", action("reads:off"))
+        if reads
+        else Button("Review reads", action("reads:on")),
+        Button("Trust a folder", action("trust")),
+        *([Button("Untrust a folder", action("untrust"))] if folders else []),
+        Button("Turn off…", action("confirm-off")),
+        LIST_BUTTON,
+    )
+    return View("Auto Review is on", blocks, buttons)
+
+
+def confirm_off() -> View:
+    buttons = (Button("Turn off", action("review:off"), "danger"), Button("Keep it on", action("review:on")))
+    return View("Turn Auto Review off?", (Line("If you do", REVIEW_MEANS[False], "warning"),), buttons)
+
+
+def _pages(rules: list[Rule]) -> list[list[Rule]]:
+    """Long rules take more pages, so that none is cut."""
+    pages = [rules[:1]]
+    for rule in rules[1:]:
+        if len(pages[-1]) < _PAGE_RULES and _drawn([*pages[-1], rule]).fits(_PAGE_UNITS):
+            pages[-1].append(rule)
+        else:
+            pages.append([rule])
+    return pages
+
+
+def _drawn(rules: list[Rule]) -> View:
+    return View("", tuple(block for rule in rules for block in rule_blocks(rule)))

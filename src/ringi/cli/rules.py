@@ -1,0 +1,151 @@
+"""`ringi rules`: one person's rules and switches, from a terminal."""
+
+import json
+from collections.abc import Callable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ringi.cli.failure import Failure
+
+if TYPE_CHECKING:
+    from ringi.bot.cards.rule_changes import RuleChanges
+    from ringi.bot.cards.view import View
+    from ringi.bot.rules.policy import Policy
+
+rules = typer.Typer(rich_markup_mode=None)
+
+Person = Annotated[str | None, typer.Option(help="Whose rules, such as slack:U123. [default: web:owner]")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the resulting rules and switches as JSON.")]
+RuleId = Annotated[str, typer.Argument(metavar="ID", help="Such as r3.")]
+RuleLine = Annotated[
+    str, typer.Argument(help="In quotes: plain language, or terms such as 'command:git push'.")
+]
+Folder = Annotated[str, typer.Argument(help="Its full path on the agent's machine.")]
+Reads = Annotated[bool, typer.Option("--reads", help="Switch only the reviewing of reads and trusted edits.")]
+
+
+class Kind(StrEnum):
+    ASK = "ask"
+    ALLOW = "allow"
+
+
+@rules.callback(invoke_without_command=True)
+def options(context: typer.Context, person: Person = None, as_json: AsJson = False) -> None:
+    """List and change rules, trusted folders and the Auto Review switch."""
+    context.obj = person, as_json
+    if not context.invoked_subcommand:
+        show(context)
+
+
+@rules.command("list")
+def show(context: typer.Context, person: Person = None, as_json: AsJson = False) -> None:
+    """List the rules, switches and trusted folders."""
+    _run(context, person, as_json, None)
+
+
+@rules.command()
+def add(
+    context: typer.Context,
+    kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
+    line: RuleLine,
+    lasts: Annotated[str | None, typer.Option("--for", help="End it after 30m, 1h or 7d.")] = None,
+    person: Person = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add an Ask first or Allow rule."""
+    _run(context, person, as_json, lambda changes: changes.add(kind.value, line, lasts))
+
+
+@rules.command()
+def edit(
+    context: typer.Context, rule: RuleId, line: RuleLine, person: Person = None, as_json: AsJson = False
+) -> None:
+    """Reword a rule."""
+    _run(context, person, as_json, lambda changes: changes.edit(rule, line))
+
+
+@rules.command()
+def remove(context: typer.Context, rule: RuleId, person: Person = None, as_json: AsJson = False) -> None:
+    """Remove a rule."""
+    _run(context, person, as_json, lambda changes: changes.remove(rule))
+
+
+@rules.command()
+def starter(context: typer.Context, person: Person = None, as_json: AsJson = False) -> None:
+    """Add the starter set of Ask first rules."""
+    _run(context, person, as_json, lambda changes: changes.add_starter())
+
+
+@rules.command()
+def on(context: typer.Context, reads: Reads = False, person: Person = None, as_json: AsJson = False) -> None:
+    """Turn Auto Review on."""
+    _run(context, person, as_json, lambda changes: (changes.review_reads if reads else changes.review)(True))
+
+
+@rules.command()
+def off(context: typer.Context, reads: Reads = False, person: Person = None, as_json: AsJson = False) -> None:
+    """Turn Auto Review off: actions run without asking."""
+    _run(context, person, as_json, lambda changes: (changes.review_reads if reads else changes.review)(False))
+
+
+@rules.command()
+def trust(context: typer.Context, folder: Folder, person: Person = None, as_json: AsJson = False) -> None:
+    """Let a file tool's edits in a folder pass."""
+    _run(context, person, as_json, lambda changes: changes.trust(folder, True))
+
+
+@rules.command()
+def untrust(context: typer.Context, folder: Folder, person: Person = None, as_json: AsJson = False) -> None:
+    """Stop trusting a folder."""
+    _run(context, person, as_json, lambda changes: changes.trust(folder, False))
+
+
+def _run(
+    context: typer.Context, person: str | None, as_json: bool, change: "Callable[[RuleChanges], View] | None"
+) -> None:
+    from ringi.bot.access.identity import LOCAL_OWNER, parse_person
+    from ringi.bot.cards.rule_changes import RuleChanges
+    from ringi.cli.startup import admin_core
+
+    earlier_person, earlier_json = context.obj  # Options may come before the subcommand too.
+    try:
+        # An empty --person, as an unset variable gives, must not mean the owner.
+        person = parse_person(
+            next(name for name in (person, earlier_person, LOCAL_OWNER) if name is not None)
+        )
+    except ValueError as error:
+        raise Failure(f"--person: {error}") from None
+    with admin_core() as core:
+        changes = RuleChanges(core.rulebook, person)
+        told = change(changes).as_text() if change else ""
+        policy = changes.policy()
+    if as_json or earlier_json:
+        print(json.dumps(_record(person, policy) | {"messages": told.splitlines()}, indent=2))
+    else:
+        print(told or _listing(person, policy))
+
+
+def _record(person: str, policy: "Policy") -> dict[str, object]:
+    from ringi.bot.cards.rule_changes import shown_rules
+
+    switches = policy.model_dump(include={"auto_review", "review_reads", "trusted_folders"})
+    return {"person": person, **switches, "rules": [rule.model_dump() for rule in shown_rules(policy)]}
+
+
+def _listing(person: str, policy: "Policy") -> str:
+    from ringi.bot.cards.rule_changes import rule_blocks, shown_rules
+    from ringi.bot.cards.rule_views import settings
+    from ringi.bot.cards.view import View
+
+    switches = settings(policy).as_text()
+    if not policy.auto_review:
+        return switches
+    blocks = tuple(block for rule in shown_rules(policy) for block in rule_blocks(rule))
+    title = (
+        f"Rules of {person}"
+        if blocks
+        else f"{person} has no rules. `ringi rules starter` adds the starter set."
+    )
+    return f"{View(title, blocks).as_text()}\n\n{switches}"
