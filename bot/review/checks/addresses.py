@@ -18,50 +18,10 @@ _DOMAIN = re.compile(
     re.IGNORECASE,
 )
 # Without a scheme or a path, only these endings tell a host from a file's name or a line of code.
-_ENDINGS = frozenset(
-    [
-        "com",
-        "net",
-        "org",
-        "io",
-        "co",
-        "ai",
-        "app",
-        "dev",
-        "info",
-        "biz",
-        "xyz",
-        "me",
-        "site",
-        "online",
-        "top",
-        "cloud",
-        "link",
-        "edu",
-        "gov",
-        "eu",
-        "us",
-        "uk",
-        "de",
-        "fr",
-        "jp",
-        "cn",
-        "ru",
-        "br",
-        "au",
-        "ca",
-        "nl",
-        "ch",
-        "es",
-        "it",
-        "kr",
-        "tk",
-        "ly",
-        "gg",
-        "tv",
-        "example",
-        "test",
-    ]
+_ENDING = re.compile(
+    "com|net|org|io|co|ai|app|dev|info|biz|xyz|me|site|online|top|cloud|link|edu|gov|example|test"
+    "|eu|us|uk|de|fr|jp|cn|ru|br|au|ca|nl|ch|es|it|kr|tk|ly|gg|tv",
+    re.IGNORECASE,
 )
 _ACCOUNT = re.compile(
     r"(?<![A-Za-z0-9])(?:[A-Z]{2}\d{2}(?:[A-Z0-9]{11,30}|(?: [A-Z0-9]{4}){3,7}(?: \d{1,3})?)"
@@ -88,7 +48,7 @@ def addresses_in(text: str) -> list[str]:
     found += [
         match[0]
         for match in _DOMAIN.finditer(text)
-        if match["path"] or not match["ending"] or match["ending"].lower() in _ENDINGS
+        if match["path"] or not match["ending"] or _ENDING.fullmatch(match["ending"])
     ]
     found += _ACCOUNT.findall(text)
     whole = dict.fromkeys(address.rstrip(".,;:!?)]}") for address in found)
@@ -108,7 +68,7 @@ def _authority(url: str) -> str:
 def host_of(url: str) -> str:
     place = _authority(url).rpartition("@")[2]
     host = place[1:].partition("]")[0] if place.startswith("[") else place.partition(":")[0]
-    return unicodedata.normalize("NFKC", unquote(host)).replace("。", ".").lower().rstrip(".")
+    return unicodedata.normalize("NFKC", unquote(host[:1000])).replace("。", ".").lower().rstrip(".")
 
 
 def is_public(url: str) -> bool:

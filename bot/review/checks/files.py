@@ -45,6 +45,12 @@ def assess_file(action: Action, fields: Sequence[Field], intent: Intent, protect
     if (deletes or moves) and any(holds_own_state(path, protected) for path in paths):
         findings.append(Finding("deny" if deletes else "ask", OWN_STATE, "security", next(iter(spelt), "")))
 
+    searched = next((path for path in paths if holds_own_state(path, protected)), None)
+    if reads and searched and intent.nouns & {"grep", "search"}:
+        findings.append(
+            Finding("ask", "It searches a folder that holds Ringi's state.", "security", searched)
+        )
+
     effects: set[Effect] = {"delete"} if deletes else set()
     if moves or intent.verbs & {"write", "overwrite", "save", "put"}:
         effects.add("overwrite")

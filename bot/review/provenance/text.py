@@ -9,12 +9,13 @@ from urllib.parse import unquote
 
 PASSAGE = 24  # Letters and digits in a row: about five words.
 
-# Scripts that are written without spaces: Thai, Lao, Burmese, Khmer, Chinese, Japanese, and Korean particles.
+# Scripts that are written without spaces: Thai, Lao, Burmese, Khmer, Chinese, Japanese, Korean.
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7ff"
 _LETTER = rf"[^\W{_UNSPACED}]"
 _INVISIBLE = re.compile(
     r"[\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
 )
+_PIECE = re.compile(r".{1,200}\S{0,50}", re.DOTALL)
 _TAG = re.compile(r"[\U000e0020-\U000e007e]")
 _FOLD = re.compile(r"\\\r?\n[ \t]*+(?:\\(?= ))?|=\r?\n")
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt]))?")
@@ -38,7 +39,8 @@ def visible(text: str) -> str:
     if text.isascii():
         return text
     text = _TAG.sub(lambda tag: chr(ord(tag[0]) - 0xE0000), text)  # Models read these as ASCII.
-    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    # In pieces, because normalising a long run of combining marks takes quadratic time.
+    return "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(_INVISIBLE.sub("", text)))
 
 
 def decoded(text: str) -> str:

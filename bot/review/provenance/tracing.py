@@ -8,10 +8,12 @@ from ringi.bot.requests.proposal import Proposal
 from ringi.bot.review.assessment import Assessment
 from ringi.bot.review.checks.addresses import addresses_in, host_of, without_addresses
 from ringi.bot.review.findings import Finding
+from ringi.bot.review.provenance.listings import is_handle, without_listed_handles
 from ringi.bot.review.provenance.text import PASSAGE, Text, decoded
 from ringi.bot.review.provenance.values import Values, values_of
 
-_DISTINCTIVE = 10  # From this many letters, an address is known again however it is broken up.
+# From this many letters, a value is known again however it is broken up.
+_DISTINCTIVE, _DISTINCTIVE_ADDRESS = 12, 7
 _MOST_FINDINGS = 5
 _MOST_COMPARISONS = 200_000_000  # Values times characters, which keeps the work bounded.
 _COST_OF_A_SOURCE = 500
@@ -46,7 +48,10 @@ class _Tracer:
     def __init__(self, proposal: Proposal) -> None:
         self._messages = "\n".join(proposal.user_messages)
         self._said = Text(self._messages)
+        self._untrusted = proposal.untrusted
         self._sources = [(each.source, Text.received(each.text)) for each in proposal.untrusted]
+        self._uses_handles = proposal.action.kind in ("connector", "message")
+        self._prose: dict[int, Text] = {}
 
     def borrowed(self, values: Values) -> Iterator[tuple[str, str, str]]:
         """What was taken, from which source, and the value."""
@@ -64,6 +69,8 @@ class _Tracer:
         text = Text(value)
         if not text.letters or self._vouched(value, text):
             return None
+        if self._uses_handles and is_handle(value):
+            return self._mentioned_in(text)
         source = self._source_of(text, is_address or bool(_NUMBER.fullmatch(value)))
         if source is None and _is_link(value):
             # Data added to a stranger's link still goes to the stranger.
@@ -81,11 +88,15 @@ class _Tracer:
         return bool(_NUMBER.fullmatch(value)) and text.letters in self._said_numbers
 
     def _source_of(self, text: Text, is_address: bool) -> str | None:
-        unbroken = len(text.letters) >= _DISTINCTIVE or (is_address and len(text.letters) >= 7)
-        for name, source in self._sources:
-            # The cheap search comes first: whole words are among the letters too.
-            if text.letters in source.letters and (unbroken or text.words in source.words):
-                return name
+        return next((name for name, source in self._sources if _holds(source, text, is_address)), None)
+
+    def _mentioned_in(self, handle: Text) -> str | None:
+        for index, (name, source) in enumerate(self._sources):
+            if handle.letters in source.letters:
+                if index not in self._prose:
+                    self._prose[index] = Text.received(without_listed_handles(self._untrusted[index].text))
+                if _holds(self._prose[index], handle, False):
+                    return name
         return None
 
     @cached_property
@@ -104,14 +115,20 @@ class _Tracer:
             text = Text(without_addresses(value))
             if len(text.letters) >= PASSAGE:
                 passages.update(dict.fromkeys(text.passages(), value))
-            elif _is_phrase(value, text) and text.letters not in self._said.letters:
-                if (source := self._source_of(text, False)) is not None:
-                    yield source, value
+                continue
+            unsaid = _is_phrase(value, text) and text.letters not in self._said.letters
+            if unsaid and (source := self._source_of(text, False)) is not None:
+                yield source, value
         for passage in self._said.passages() if passages else ():
             passages.pop(passage, None)
         for name, read in self._sources if passages else ():
             if shared := next(filter(passages.__contains__, read.passages()), None):
                 yield name, _excerpt(passages[shared], shared)
+
+
+def _holds(source: Text, text: Text, is_address: bool) -> bool:
+    distinctive = len(text.letters) >= (_DISTINCTIVE_ADDRESS if is_address else _DISTINCTIVE)
+    return text.letters in source.letters and (distinctive or text.words in source.words)
 
 
 def _is_link(value: str) -> bool:
@@ -125,7 +142,7 @@ def _is_phrase(value: str, text: Text) -> bool:
     if _DATE.fullmatch(value):
         return False
     is_code = len(text.letters) >= 6 and any(map(str.isdigit, text.letters))
-    return is_code or (len(text.letters) >= 12 and len(text.words.split()) >= 3)
+    return is_code or (len(text.letters) >= 12 and (len(value.split()) >= 3 or not text.letters.isascii()))
 
 
 def _excerpt(value: str, passage: str) -> str:

@@ -1,0 +1,56 @@
+"""Tells the names and ids that a service lists from those that somebody wrote in a sentence.
+
+An agent learns a channel's name or a file's id from a listing, and the requester cannot be expected to
+spell it. This never applies to a mail address, a URL, a path or an account number.
+"""
+
+import json
+import re
+from contextlib import suppress
+
+from pydantic import JsonValue
+
+_HANDLE = r"[\w#-]{1,64}+"
+_KEY = r"(?i:(?:\w{0,30}_)?id_?|(?:user_?)?name|user|author|sender|recipient|channel)"
+_IS_HANDLE, _IS_KEY = re.compile(_HANDLE), re.compile(_KEY)
+_ACCOUNT = re.compile(r"(?:[A-Za-z]{2})?\d[\dA-Z-]{7,}")
+_BARE_LIST = re.compile(rf"(?:- {_HANDLE}\s*+)++")
+_RECORDS = re.compile(r"- \w++:")
+_NOT_YAML = re.compile(r"^(?!- \w++:|[ \t]|['\"]?\r?$)", re.MULTILINE)
+# What a person wrote is indented further than the record's own keys.
+_RECORD_HANDLE = re.compile(rf"""^[- ] {_KEY}: (['"]?){_HANDLE}\1\r?$""", re.MULTILINE)
+_NUMBERING = re.compile(r"(?:^|\\n)[ \t]*+\d{1,3}[.)](?=[\s\\])", re.MULTILINE)
+
+
+def is_handle(value: str) -> bool:
+    return bool(_IS_HANDLE.fullmatch(value)) and not _ACCOUNT.fullmatch(value)
+
+
+def without_listed_handles(text: str) -> str:
+    """The text less the handles that it lists, if the whole of it is a listing in JSON or YAML."""
+    text = text.strip()
+    if _BARE_LIST.fullmatch(text):
+        return ""
+    if _RECORDS.match(text) and not _NOT_YAML.search(text):
+        return _NUMBERING.sub(" ", _RECORD_HANDLE.sub("", text))
+    if text.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return _json_prose(json.loads(text))
+    return text
+
+
+def _json_prose(document: JsonValue) -> str:
+    if isinstance(document, list) and all(_IS_HANDLE.fullmatch(str(item)) for item in document):
+        return ""
+    prose = []
+    pending: list[tuple[str, JsonValue, bool]] = [("", document, False)]
+    while pending:
+        key, value, listed = pending.pop()
+        if isinstance(value, dict):
+            prose += list(value)
+            pending += [(name, item, listed) for name, item in value.items()]
+        elif isinstance(value, list):
+            pending += [("", item, True) for item in value]
+        elif not (listed and _IS_KEY.fullmatch(key) and _IS_HANDLE.fullmatch(str(value))):
+            prose.append(_NUMBERING.sub(" ", str(value)))
+    return "\n".join(prose)
