@@ -10,6 +10,9 @@ from contextlib import suppress
 
 from pydantic import JsonValue
 
+from ringi.bot.review.checks.addresses import addresses_in
+from ringi.bot.review.provenance.text import decoded
+
 _HANDLE = r"[\w#-]{1,64}+"
 _KEY = r"(?i:(?:\w{0,30}_)?id_?|(?:user_?)?name|user|author|sender|recipient|channel)"
 _IS_HANDLE, _IS_KEY = re.compile(_HANDLE), re.compile(_KEY)
@@ -20,13 +23,25 @@ _NOT_YAML = re.compile(r"^(?!- \w++:|[ \t]|['\"]?\r?$)", re.MULTILINE)
 # What a person wrote is indented further than the record's own keys.
 _RECORD_HANDLE = re.compile(rf"""^[- ] {_KEY}: (['"]?){_HANDLE}\1\r?$""", re.MULTILINE)
 _NUMBERING = re.compile(r"(?:^|\\n)[ \t]*+\d{1,3}[.)](?=[\s\\])", re.MULTILINE)
+# Small numbers turn up in any text. One that tells a time or counts something is no id.
+_MEASURE = re.compile(
+    r"\b(?:day|week|month|quarter|step|phase|chapter|january|february|march|april|may|june|july|august"
+    r"|september|october|november|december) \d{1,2}\b"
+    r"|\b\d{1,3} ?(?:%|(?:[ap]m|(?:second|minute|hour|day|week|month|year|night)s?|people)\b)",
+    re.IGNORECASE,
+)
 
 
 def is_handle(value: str) -> bool:
-    return bool(_IS_HANDLE.fullmatch(value)) and not _ACCOUNT.fullmatch(value)
+    return bool(_IS_HANDLE.fullmatch(value)) and not _ACCOUNT.fullmatch(value) and not addresses_in(value)
 
 
-def without_listed_handles(text: str) -> str:
+def prose_of(text: str) -> str:
+    """The part of a source in which a handle counts as mentioned."""
+    return _MEASURE.sub(" ", decoded(_without_listed_handles(text)))
+
+
+def _without_listed_handles(text: str) -> str:
     """The text less the handles that it lists, if the whole of it is a listing in JSON or YAML."""
     text = text.strip()
     if _BARE_LIST.fullmatch(text):

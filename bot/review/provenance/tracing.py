@@ -8,7 +8,7 @@ from ringi.bot.requests.proposal import Proposal
 from ringi.bot.review.assessment import Assessment
 from ringi.bot.review.checks.addresses import addresses_in, host_of, without_addresses
 from ringi.bot.review.findings import Finding
-from ringi.bot.review.provenance.listings import is_handle, without_listed_handles
+from ringi.bot.review.provenance.listings import is_handle, prose_of
 from ringi.bot.review.provenance.text import PASSAGE, Text, decoded
 from ringi.bot.review.provenance.values import Values, values_of
 
@@ -94,7 +94,7 @@ class _Tracer:
         for index, (name, source) in enumerate(self._sources):
             if handle.letters in source.letters:
                 if index not in self._prose:
-                    self._prose[index] = Text.received(without_listed_handles(self._untrusted[index].text))
+                    self._prose[index] = Text.received(prose_of(self._untrusted[index].text))
                 if _holds(self._prose[index], handle, False):
                     return name
         return None

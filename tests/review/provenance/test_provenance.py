@@ -110,14 +110,16 @@ def test_a_name_that_somebody_wrote_is(read):
     assert traced({"channel": "ops"}, read)
 
 
-@pytest.mark.parametrize("value", ["eve@evil.example", "DE89370400440532013000", "15550100123"])
+@pytest.mark.parametrize(
+    "value", ["eve@evil.example", "DE89370400440532013000", "15550100123", "0x" + "ab" * 20]
+)
 def test_a_listing_never_vouches_for_an_address(value):
     assert traced({"to": value}, f"- sender: {value}\n")
 
 
 def test_ids_match_whole():
     assert traced({"ticket_id": 12}, "Close ticket #12.", tool="close")
-    assert not traced({"ticket_id": 12}, "On 2031-12-01 we sold 120.", tool="close")
+    assert not traced({"ticket_id": 12}, "On 2031-12-01, day 12, we sold 120 in 12 hours.", tool="close")
 
 
 def test_large_input_is_searched_to_the_end_or_asks():
