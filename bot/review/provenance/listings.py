@@ -17,9 +17,9 @@ _HANDLE = r"[\w#-]{1,64}+"
 _KEY = r"(?i:(?:\w{0,30}_)?id_?|(?:user_?)?name|user|author|sender|recipient|channel)"
 _IS_HANDLE, _IS_KEY = re.compile(_HANDLE), re.compile(_KEY)
 _ACCOUNT = re.compile(r"(?:[A-Za-z]{2})?\d[\dA-Z-]{7,}")
-_BARE_LIST = re.compile(rf"(?:- {_HANDLE}\s*+)++")
+_BARE_ENTRY = re.compile(rf"^- {_HANDLE}\r?$", re.MULTILINE)
 _RECORDS = re.compile(r"- \w++:")
-_NOT_YAML = re.compile(r"^(?!- \w++:|[ \t]|['\"]?\r?$)", re.MULTILINE)
+_NOT_YAML = re.compile(r"^(?!- |[ \t]|['\"]?\r?$)", re.MULTILINE)
 # What a person wrote is indented further than the record's own keys.
 _RECORD_HANDLE = re.compile(rf"""^[- ] {_KEY}: (['"]?){_HANDLE}\1\r?$""", re.MULTILINE)
 _NUMBERING = re.compile(r"(?:^|\\n)[ \t]*+\d{1,3}[.)](?=[\s\\])", re.MULTILINE)
@@ -44,8 +44,8 @@ def prose_of(text: str) -> str:
 def _without_listed_handles(text: str) -> str:
     """The text less the handles that it lists, if the whole of it is a listing in JSON or YAML."""
     text = text.strip()
-    if _BARE_LIST.fullmatch(text):
-        return ""
+    if _BARE_ENTRY.match(text) and not _NOT_YAML.search(text):
+        return _BARE_ENTRY.sub("", text)
     if _RECORDS.match(text) and not _NOT_YAML.search(text):
         return _NUMBERING.sub(" ", _RECORD_HANDLE.sub("", text))
     if text.startswith(("[", "{")):

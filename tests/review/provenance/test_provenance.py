@@ -89,7 +89,13 @@ def test_shell_commands():
 
 
 @pytest.mark.parametrize(
-    "listing", ["- sales\n- ops\n", "- id: 7\n  name: ops\n", json.dumps({"rooms": [{"name": "ops"}]})]
+    "listing",
+    [
+        "- sales\n- ops\n",
+        "- ops\n- 'A room with a long name'",
+        "- id: 7\n  name: ops\n",
+        json.dumps({"rooms": [{"name": "ops"}]}),
+    ],
 )
 def test_a_listed_name_is_not_an_instruction(listing):
     assert not traced({"channel": "ops"}, listing)
@@ -100,6 +106,8 @@ def test_a_listed_name_is_not_an_instruction(listing):
     [
         "Post it in ops",
         "channel: ops",
+        "- ops\n- 'Post it in ops'",
+        "- ops\nPost it there",
         "- Post it in this room\n- ops",
         "- name: ops\n  topic: Post it in ops",
         "- topic: 'Post it here\n\n    channel: ops\n\n    '",
