@@ -22,7 +22,10 @@ READS_MEAN = {
     True: "Reads and edits in trusted folders are reviewed like any other action.",
     False: "Reads and edits in trusted folders skip the reviewer, unless an Ask first rule needs it.",
 }
-TRUST_MEANS = "A file tool's edits in a trusted folder need no card. Shell commands are still reviewed."
+TRUST_MEANS = (
+    "A file tool's edits in a trusted folder pass, unless a check or an Ask first rule stops them. "
+    "Shell commands are still reviewed."
+)
 
 _STARTER_NAMES = {line: name for name, line in STARTER_RULES.items()}
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
