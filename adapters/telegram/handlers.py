@@ -33,6 +33,10 @@ _ANONYMOUS = "I cannot tell who sent that. Send it from your own account, not as
 _PROMPT_EXPIRED = "That prompt has expired, so nothing was changed. Press the button again."
 _NO_STORE = "Ringi cannot reach its storage just now. Check the card, then try again."
 _NOT_TEXT = "Nothing was changed. Reply to the prompt with text."
+_STYLED = (
+    "Nothing was changed: Telegram turned __ or ** in that into formatting, which removes them. "
+    "Send it again, with that part between ` marks."
+)
 _FORMATTED = (
     "Nothing was changed: Telegram turned a part of that into formatting, which removes characters. "
     "Reply to the prompt again, with the text between ``` marks."
@@ -118,6 +122,8 @@ class _Handlers:
 
     async def _command(self, message: Message, actor: ports.Actor, _user: int) -> Reply:
         name, rest = incoming.command_in(message) or ("", "")
+        if name == "ringi" and incoming.is_styled(message):
+            return Reply(_STYLED)
         text = rest if name == "ringi" else "help"
         return await asyncio.to_thread(self._desk.command, actor, text, _event_id(message))
 

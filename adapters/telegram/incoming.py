@@ -40,6 +40,13 @@ def lost_characters(message: Message) -> bool:
     )
 
 
+def is_styled(message: Message) -> bool:
+    """Typed `mcp__mail__send` arrives as `mcpmailsend`, with a part in italics."""
+    return any(
+        entity.type in _FORMATTING and entity.type not in ("code", "pre") for entity in message.entities
+    )
+
+
 def speaks_to_bot(message: Message) -> bool:
     text, parent = _text(message), _parent(message)
     addressed = (

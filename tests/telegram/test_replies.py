@@ -164,3 +164,15 @@ def test_talk_in_a_topic_that_the_bot_made_needs_a_mention(telegram, desk, adapt
         telegram.send(telegram.alice, telegram.thread, text, reply_to_message=creation)
     [(_, said, _)] = desk.calls
     assert (said.text, said.actor.place.conversation) == ("status?", telegram.thread)
+
+
+def test_a_command_that_formatting_has_changed_is_refused(telegram, desk, adapter):
+    def send(tool, style):
+        entities = [{"type": style, "offset": 25, "length": 4}]
+        return telegram.send(
+            telegram.alice, telegram.alice, f"/ringi rules ask tool:{tool}", entities=entities
+        )
+
+    assert "formatting" in send("mcpmailsend", "italic").text
+    send("mcp__mail__send", "code")
+    assert [call[2] for call in desk.calls] == ["rules ask tool:mcp__mail__send"]
