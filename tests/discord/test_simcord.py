@@ -66,7 +66,7 @@ class Server:
     async def ask(self, **fields):
         fields = {"conversation": f"discord:{self.channel.id}"} | fields
         self.request = self.core.gate.propose(proposal(f"discord:{self.alice.id}", **fields))
-        self.core.gate.run_review(self.request.id)
+        self.core.gate.intake.run_review(self.request.id)
         return await self.deliver()
 
     @property
