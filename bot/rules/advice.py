@@ -1,7 +1,9 @@
 """What a person should hear on saving a rule."""
 
 import re
+import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ringi.bot.rules.matching import ANY_ARGUMENTS
 from ringi.bot.rules.rule import Exact, Rule
@@ -23,6 +25,16 @@ def advice(rule: Rule, has_model: bool) -> Iterator[str]:
         yield f"No reviewer model is set up to read plain language, so this rule {effect}. Try an exact rule."
     if rule.kind == "allow" and (_is_broad(rule.exact) if rule.exact else _SWEEPING.search(rule.text)):
         yield "This rule is very broad: much will run without asking. Name a target, command or folder."
+    if rule.kind != "allow" and rule.exact and _is_compound(rule.exact.command or ""):
+        yield "This joins several commands, so it stops only that very line. Add a rule for each command."
+
+
+def _is_compound(command: str) -> bool:
+    words = shlex.shlex(command, posix=False, punctuation_chars=";&|")
+    words.whitespace_split = True
+    with suppress(ValueError):
+        return any(not word.strip(";&|") for word in words)
+    return False
 
 
 def _is_broad(exact: Exact) -> bool:

@@ -27,6 +27,8 @@ def test_a_21st_rule_by_hand_is_refused_and_each_kind_counts_apart(core):
         ("allow", "tool:bash", "very broad"),
         ("allow", "command:python *", "very broad"),
         ("allow", "command:make test", ""),
+        ("ask", "command:make && make install", "only that very line"),
+        ("ask", "command:grep 'a|b'", ""),
     ],
 )
 def test_the_person_is_told_what_a_rule_will_really_do(core, kind, line, note):
