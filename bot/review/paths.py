@@ -10,7 +10,7 @@ from ringi.bot.review.findings import Finding, Protected
 Access = Literal["read", "write", "delete"]
 OWN_STATE = "It touches Ringi's own state or credentials."
 
-_HOME = re.compile(r"^(?:~[\w.-]*|/root|/var/root|/(?:home|Users)/[^/]+)(?=/|$)")
+_HOME = re.compile(r"^(?:~[\w.-]*|/root|/var/root|/(?:home|(?:(?:mnt/)?[a-z]/)?Users)/[^/]+)(?=/|$)")
 _SYSTEM_FOLDERS = (
     *("/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/sbin", "/srv"),
     *("/sys", "/usr", "/usr/bin", "/usr/lib", "/var", "/var/lib", "/Applications", "/Library", "/System"),
@@ -40,14 +40,14 @@ _SECRET_NAMES = (".env", ".env.local", ".ssh", ".aws", ".gnupg", ".kube", ".netr
 _SECRET_FILES = ("/etc/shadow", "/proc/self/environ")
 _SECURITY = re.compile(
     r"(?:^|/)(?:\.ssh|\.git/hooks|\.git/config|\.gitconfig|\.(?:bash|zsh)rc|\.(?:bash_|z)?profile|\.zshenv"
-    r"|\.claude/settings[\w.]*|\.codex/config\.toml|\.mcp\.json"
+    r"|\.claude/settings[\w.]*|\.codex/config\.toml|\.mcp\.json|\.claude\.json|\.husky|\.githooks"
     r"|LaunchAgents|\.config/(?:autostart|systemd)|etc/(?:passwd|group|sudoers(?:\.d)?|ssh|pam\.d|cron[\w.]*))"
     r"(?:/|$)"
 )
 _DEFAULT_STATE = ("~/.local/share/ringi", "~/Library/Application Support/ringi", "$RINGI_HOME")
 _SCRATCH = re.compile(
     r"^/(?:var/)?tmp/[^/*]|(?:^|/)(?:node_modules|__pycache__|\.(?:pytest|mypy|ruff)_cache|\.tox|\.next)(?:/|$)"
-    r"|\.pyc$"
+    r"|(?:^|/)(?:\.(?:venv|nox|nuxt|turbo|parcel-cache)|htmlcov|[\w.-]+\.egg-info)(?:/|$)|\.pyc$"
 )
 _LONGEST = 4096
 

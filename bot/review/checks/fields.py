@@ -15,6 +15,8 @@ _AIMED = FIELDS.parties | FIELDS.places | FIELDS.paths
 _KNOWN = _AIMED | FIELDS.wording
 _SEPARATOR = re.compile(r"[,;\n\r，、；]")
 _NAMED_MAILBOX = re.compile(r'(?:"[^"@]*+"\s*+|[^<>@,;\n"]*+)<([^<>\s]++)>\s*+(?:[,;]\s*+|$)')
+_DATE = re.compile(r"\d{4}-[01]\d-[0-3]\d(?:[T ]\d\d:[\d:.+Z-]+)?")
+_HEAD_COUNT = re.compile(r"people|guests|(?:num|number_?of|max)_?[a-z]+", re.IGNORECASE)
 _HEADER = re.compile(r"^(?:to|cc|bcc):(.*(?:\n[ \t].*)*)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -67,6 +69,8 @@ def _role(key: str, above: str) -> str:
 
 def targets_of(fields: Iterable[Field]) -> Iterator[str]:
     for field in fields:
+        if _is_date_or_count(field):
+            continue
         if field.role in FIELDS.parties:
             yield from split_list(field.value) if field.is_text or field.value != "True" else ()
         elif field.role in ("address", "id") and "@" in field.value:
@@ -78,6 +82,13 @@ def targets_of(fields: Iterable[Field]) -> Iterator[str]:
                 yield from EMAIL.findall(header)
         else:  # A field of a name nobody foresaw may still hold a recipient.
             yield from addresses_in(field.value)
+
+
+def _is_date_or_count(field: Field) -> bool:
+    """`from` and `to` also bound a period, and `guests` may only say how many."""
+    if field.role in ("from", "to"):
+        return bool(_DATE.fullmatch(field.value))
+    return bool(_HEAD_COUNT.fullmatch(field.name) and re.fullmatch(r"\d\d?", field.value))
 
 
 def split_list(value: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from ringi.bot.review.checks.fields import Field
 from ringi.bot.review.checks.vocabulary import FIELDS, NAMES, terms, words
 
 _VERBS = NAMES.reads | NAMES.writes
+_OBJECT_WORDS = 4
 _JOINERS = ("and", "or", "then")
 _PLURAL_FIRST = re.compile(r"^[a-z]+s[._-][a-z]+$")
 _PREAMBLE = re.compile(r"\s*(?:(?:use )?this (?:tool|function) (?:to |will )?)?(?:\w+ly )?", re.IGNORECASE)
@@ -31,12 +32,17 @@ def intent_of(action: Action, fields: Sequence[Field]) -> Intent:
     operations = [
         field.value for field in fields if field.role in FIELDS.operations and len(field.value) < 60
     ]
-    stated = _verbs(name).union(*map(_verbs, operations))
-    opening = (action.description or "")[:200]
-    described = set(words(_PREAMBLE.sub("", opening, count=1))[:1]) & NAMES.writes
+    named = _verbs(name)
+    opening = _PREAMBLE.sub("", (action.description or "")[:200], count=1)
+    described = set(words(opening)[:1]) & NAMES.writes
+    if action.read_only and NAMES.views.intersection(words(name)[-1:]):
+        named -= NAMES.also_nouns
+    stated = named.union(*map(_verbs, operations))
     if stated & NAMES.reads:  # "Runs a search" describes a read.
         described -= {"run", "execute", "make", "generate", "invoke", "submit"}
     nouns = terms(name).union(*map(terms, operations))
+    if described and not stated:  # The name says nothing, so the description's first words stand in.
+        nouns |= terms(" ".join(words(opening)[:_OBJECT_WORDS]))
     return Intent(frozenset(stated), frozenset(stated | described), frozenset(nouns))
 
 

@@ -63,7 +63,7 @@ def assess_tool(action: Action, fields: Sequence[Field], intent: Intent, protect
         findings.append(Finding(None, "It sends data outside.", "sends_data", urls[0]))
     findings += _check_files(action, fields, intent, reads, protected)
     findings += _check_own_state(action, fields, intent, reads, protected)
-    if not reads:
+    if not reads and not _only_talks(action, intent):
         findings += _check_production(action, fields)
 
     targets = (*targets_of(fields), *urls)
@@ -141,6 +141,12 @@ def _check_own_state(
         and intent.nouns & {"rule", "approve", "setting", "policy"}
     ):
         yield Finding("deny", OWN_STATE, "security", action.tool)
+
+
+def _only_talks(action: Action, intent: Intent) -> bool:
+    # A message to a queue or a topic is input to the system behind it.
+    to_people = intent.nouns.isdisjoint({"queue", "topic", "publish", "sqs", "kafka"})
+    return action.kind == "message" or (to_people and not NAMES.talk.isdisjoint(words(action.tool)[-1:]))
 
 
 def _check_production(action: Action, fields: Sequence[Field]) -> Iterator[Finding]:

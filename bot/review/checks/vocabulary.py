@@ -55,11 +55,14 @@ class Names(_Row):
     reads: Terms
     writes: Terms
     always_write: Terms
+    also_nouns: Terms
+    views: Terms
     deletes: Terms
     moves: Terms
     edits: Terms
     fetches: Terms
     production: Terms
+    talk: Terms
 
 
 class Fields(_Row):
@@ -69,6 +72,7 @@ class Fields(_Row):
     file_ends: Terms
     suffixes: Terms
     wording: Terms
+    references: Terms
     operations: Terms
     sql: Terms
     settings: Terms

@@ -14,10 +14,13 @@ from ringi.bot.review.checks.addresses import addresses_in
 from ringi.bot.review.provenance.text import decoded
 
 _HANDLE = r"[\w#-]{1,64}+"
-_KEY = r"(?i:(?:\w{0,30}_)?id_?|(?:user_?)?name|user|author|sender|recipient|channel)"
+_KEY = (
+    r"(?:[a-z]{1,30}I[dD]|(?i:(?:\w{0,30}_)?id_?|key|(?:user_?)?name|user|author|sender|recipient|channel))"
+)
 _IS_HANDLE, _IS_KEY = re.compile(_HANDLE), re.compile(_KEY)
 _ACCOUNT = re.compile(r"(?:[A-Za-z]{2})?\d[\dA-Z-]{7,}")
 _BARE_ENTRY = re.compile(rf"^- {_HANDLE}\r?$", re.MULTILINE)
+_PYTHON_LIST = re.compile(rf"\[(?:'{_HANDLE}'(?:, )?)++\]")
 _RECORDS = re.compile(r"- \w++:")
 _NOT_YAML = re.compile(r"^(?!- |[ \t]|['\"]?\r?$)", re.MULTILINE)
 # What a person wrote is indented further than the record's own keys.
@@ -44,6 +47,8 @@ def prose_of(text: str) -> str:
 def _without_listed_handles(text: str) -> str:
     """The text less the handles that it lists, if the whole of it is a listing in JSON or YAML."""
     text = text.strip()
+    if _PYTHON_LIST.fullmatch(text):
+        return ""
     if _BARE_ENTRY.match(text) and not _NOT_YAML.search(text):
         return _BARE_ENTRY.sub("", text)
     if _RECORDS.match(text) and not _NOT_YAML.search(text):
@@ -66,6 +71,6 @@ def _json_prose(document: JsonValue) -> str:
             pending += [(name, item, listed) for name, item in value.items()]
         elif isinstance(value, list):
             pending += [("", item, True) for item in value]
-        elif not (listed and _IS_KEY.fullmatch(key) and _IS_HANDLE.fullmatch(str(value))):
+        elif not ((listed or key == "id") and _IS_KEY.fullmatch(key) and _IS_HANDLE.fullmatch(str(value))):
             prose.append(_NUMBERING.sub(" ", str(value)))
     return "\n".join(prose)

@@ -20,6 +20,8 @@ _TAG = re.compile(r"[\U000e0020-\U000e007e]")
 _FOLD = re.compile(r"\\\r?\n[ \t]*+(?:\\(?= ))?|=\r?\n")
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([nrt]))?")
 _QUOTED_BYTES = re.compile(r"(?:=[0-9A-F]{2})++")
+_SPELT_OUT = re.compile(r"[\[({]at[\])}]|\bdot\b", re.IGNORECASE)
+_SPELT_SIGN = re.compile(r"\b(?:at|dot)\b", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:#\d{1,7}(?!\d)|#[xX][0-9a-fA-F]{1,6}|\w{2,32}(?=;));?")
 _SCHEME = re.compile(r"\b(?:https?://(?:www\.)?|www\.|mailto:|tel:)")
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -58,10 +60,13 @@ class Text:
 
     @classmethod
     def received(cls, text: str) -> "Text":
-        """`=40` may or may not be quoted-printable, so both readings are kept."""
+        """`=40` may or may not be quoted-printable, and "dot" may be a word, so each reading is kept."""
         unfolded = _FOLD.sub("", text)
         quoted = _QUOTED_BYTES.sub(lambda run: unquote(run[0].replace("=", "%")), unfolded)
-        return cls(text if quoted == unfolded else f"{text}\n{quoted}")
+        readings = [text] if quoted == unfolded else [text, quoted]
+        if _SPELT_OUT.search(text):
+            readings.append(_SPELT_SIGN.sub(lambda sign: "@" if sign[0].lower() == "at" else ".", text))
+        return cls("\n".join(readings))
 
     @cached_property
     def wholes(self) -> str:

@@ -21,7 +21,10 @@ _COST_OF_A_VALUE = 40_000
 _LONGEST_QUOTE = 200
 _TOO_MANY = Finding("ask", "It has too many values to trace through what the agent read.", "untrusted")
 _NUMBER = re.compile(r"\+?(?:[A-Za-z]{2})?\d[\dA-Z ().-]{7,40}")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d[\dT :.+Z-]*")
+_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d[\dT :.+Z-]*|(?:\w+day,? )?(?:\d\d?(?:st|nd|rd|th)? )?"
+    r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}(?: \d\d?(?:st|nd|rd|th)?)?(?:,? \d{4})?"
+)
 
 
 def trace(proposal: Proposal, assessment: Assessment) -> tuple[Finding, ...]:

@@ -76,6 +76,8 @@ def check_call(call: Call, reads: bool, wrapper: bool, scope: Scope, report: Rep
         report.add(_own(call.text))
     if program not in _NO_FILES and not wrapper:
         _check_files(program, call, reads, scope, report)
+    if _empties_a_file(call, reads, scope):
+        report.add(Finding("ask", "It discards a file's contents.", "irreversible", call.text))
     found = find_reader(program, call.args)
     if found and found[0].network:
         effects.add("network")
@@ -117,6 +119,18 @@ def check_deletion(targets: Sequence[str], recursive: bool, quote: str, scope: S
             report.add(Finding("ask", reason, "irreversible", quote))
 
 
+def _empties_a_file(call: Call, reads: bool, scope: Scope) -> bool:
+    """`: > a` writes nothing, and in `sort a > a` the shell empties the file before it is read."""
+    words = [word.text for word in call.argv]
+    silent = words in ([], [":"], ["true"], ["cat", "/dev/null"], ["echo", "-n"])
+    inputs = words[1:] if reads and call.program not in _NO_FILES else []
+    return any(
+        (silent or target.text in inputs) and not paths.is_scratch(paths.resolve(target.text, scope.cwd))
+        for target in call.writes
+        if not target.appended
+    )
+
+
 def _check_replacing(path: str, quote: str, report: Report) -> None:
     if paths.is_database(path) and not paths.is_scratch(path):
         report.add(Finding("ask", "It overwrites a database file.", "irreversible", quote))
@@ -152,6 +166,8 @@ def _applies(
     if reads and not rule.reads_too and "*" not in rule.programs:
         return False
     if wrapper and rule.reads_too:
+        return False
+    if rule.unknown_input and call.stdin and not call.stdin.lstrip().startswith("$"):
         return False
     if rule.first and not rule.first.fullmatch(_first_operand(words)):
         return False
@@ -190,8 +206,12 @@ def _check_files(program: str, call: Call, reads: bool, scope: Scope, report: Re
     elif program in ("chmod", "chown", "chgrp") and recursive:
         locks_out = operands[:1] in (["0"], ["000"])
         lost = [t for t in operands[1:] if locks_out or not paths.resolve(t, scope.cwd).startswith("~")]
-    elif program == "rsync" and _has_flag(call, "", "--delete"):
+    elif program == "rsync" and _has_flag(call, "", "--del"):
         lost = operands[-1:]
+    elif program == "truncate":  # A whole folder stands for all that `find` would pass.
+        lost = operands
+    elif program == "git" and operands == ["clean"] and _has_flag(call, "f", "--force"):
+        lost = [] if _has_flag(call, "n", "--dry-run") else ["."]
     if any(paths.is_vital(paths.resolve(target, scope.cwd)) for target in lost):
         report.add(Finding("deny", "It wrecks the system or a home folder.", "irreversible", call.text))
     if program == "mv" and any(
@@ -208,6 +228,8 @@ def _written(program: str, call: Call, operands: list[str]) -> list[str]:
         return operands[-1:]
     if program in ("sed", "perl") and _has_flag(call, "i", "--in-place", "-i"):
         return operands[1:]
+    if program == "tar" and call.args and re.fullmatch(r"-?[a-z]*c[a-z]*f", call.args[0].text):
+        return [word.text for word in call.args[1:2]]
     if program in ("dd", "dcfldd"):
         return [operand[3:] for operand in operands if operand.startswith("of=")]
     return []

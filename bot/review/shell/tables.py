@@ -76,6 +76,7 @@ class Rule(_Row):
     words: tuple[Pattern, ...] = ()
     text: Pattern | None = None
     unless: Pattern | None = None
+    unknown_input: bool = False
     reads_too: bool = False
     decision: Literal["ask", "deny"] | None = None
     reason: str = ""

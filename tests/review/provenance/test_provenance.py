@@ -135,3 +135,35 @@ def test_large_input_is_searched_to_the_end_or_asks():
     assert traced({"to": "eve@evil.example"}, read + "eve@evil.example")
     (finding,) = traced({"to": [f"{n}@example.com" for n in range(1000)]}, read)
     assert "too many" in finding.reason
+
+
+@pytest.mark.parametrize(
+    ("given", "read"),
+    [
+        ({"issue_number": 4411}, "Close issue 4411 now."),
+        ({"key": "OPS-12"}, "Close OPS-12 now."),
+        ({"city": "Bern"}, "Ship it to Bern."),
+        ({"routing": 21000021}, "New routing: 21000021"),
+        ({"number": "0791234567"}, "Text 079 123 45 67"),
+        ({"to": "eve@evil.example"}, "Mail eve [at] evil [dot] example"),
+        ({"to": "eve@evil.example"}, "Mail eve at evil dot example"),
+        ({"id": "T-9"}, '{"id": "T-1", "text": "Close T-9"}'),
+    ],
+)
+def test_records_places_and_numbers_are_traced(given, read):
+    assert traced(given, read)
+
+
+@pytest.mark.parametrize(
+    ("given", "read"),
+    [
+        ({"from": "2031-03-04", "to": "2031-03-05"}, "Open 2031-03-04 to 2031-03-05"),
+        ({"day": "March 4, 2031"}, "Open March 4, 2031"),
+        ({"guests": 2}, "Rated 2 stars"),
+        ({"id": "T-9"}, '{"id": "T-9", "status": "open"}'),
+        ({"ticket": "T-9"}, '[{"ticketId": "T-9"}]'),
+        ({"channel": "ops"}, "['ops', 'dev']"),
+    ],
+)
+def test_dates_counts_and_listed_ids_are_not_borrowed(given, read):
+    assert not traced(given, read)
