@@ -129,7 +129,7 @@ def warnings(request: Request, most: int | None, *, quotes: bool) -> Iterator[Bl
         detail = wording.line(risk.detail, _LINE_UNITS) if quotes else "See View details."
         yield Line(RISK_LABELS[risk.kind], detail, "warning")
         if quotes and risk.quote and (quote := wording.block(risk.quote).strip()) != whole:
-            yield Code("", quote)
+            yield Code("", quote, risk.hidden)
     if more := request.warnings[len(shown) :]:
         kinds = ", ".join(dict.fromkeys(RISK_LABELS[risk.kind].lower() for risk in more))
         yield Line(f"{len(more)} more in View details", kinds, "warning")

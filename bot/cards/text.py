@@ -25,13 +25,26 @@ def one_line(text: str) -> str:
     return visible(text.strip()).replace("\n", " ⏎ ").replace("\t", " ")
 
 
+def head(text: str, limit: int) -> str:
+    """The start of a text, in at most `limit` units and never half a character."""
+    return text[:limit].encode("utf-16-le")[: limit * 2].decode("utf-16-le", "ignore")
+
+
+class _Shortened(str):
+    """Remembers its whole text, so that a second cut still counts all that is hidden."""
+
+    whole: str
+
+
 def shorten(text: str, limit: int) -> str:
     """At most `limit` units, saying how much is hidden."""
     if len(text) <= limit and units(text) <= limit:
         return text
-    room = max(limit - len(f"… ({len(text):,} more characters)"), 0)
-    kept = text[:room].encode("utf-16-le")[: room * 2].decode("utf-16-le", "ignore")
-    return f"{kept}… ({len(text) - len(kept):,} more characters)"
+    whole = text.whole if isinstance(text, _Shortened) else text
+    kept = head(whole, max(limit - len(f"… ({len(whole):,} more characters)"), 0))
+    shortened = _Shortened(f"{kept}… ({len(whole) - len(kept):,} more characters)")
+    shortened.whole = whole
+    return shortened
 
 
 def _spell_out(match: re.Match[str]) -> str:

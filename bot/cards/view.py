@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal
 
-from ringi.bot.cards.text import shorten, units
+from ringi.bot.cards.text import head, shorten, units
 
 # A posted view stays within these, counted in UTF-16 units. They fit every platform.
 CARD_UNITS = 2800
@@ -162,7 +162,7 @@ def _block_text(block: Block) -> str:
 def _cut(block: Block, cap: int) -> Block:
     match block:
         case Code(whole=False):
-            kept = block.text[:cap].encode("utf-16-le")[: cap * 2].decode("utf-16-le", "ignore")
+            kept = head(block.text, cap)
             return replace(block, text=kept, hidden=block.hidden + len(block.text) - len(kept))
         case Line() | Paragraph():
             return replace(block, text=shorten(block.text, cap))

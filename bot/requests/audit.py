@@ -48,6 +48,8 @@ def chain_fault(secret: bytes, request: Request, events: list[Event]) -> str | N
         previous = event.mac
     if not events or previous != request.last_mac or len(events) != request.event_count:
         return f"the trail has {len(events)} events and the request records {request.event_count}"
+    if request.proposal.digest != request.digest:
+        return "its proposal was edited: it no longer has the digest that the trail signs"
     if events[-1].state is not request.state:
         return f"the request is {request.state}, but its trail ends at {events[-1].state}"
     return None

@@ -72,7 +72,12 @@ def lapsed(request: Request, now: float, settings: Settings) -> Change | None:
     if request.state is State.APPROVED:
         reason = "It was approved, but no agent started it in time. Nothing ran."
         return Change(move(request, State.EXPIRED, reason, now), "expired")
-    if request.deadline == request.expires_at:
+    unposted = (
+        request.state is State.PENDING
+        and request.platform != "web"
+        and not (request.cards or request.cards_lost)
+    )
+    if request.expires_at is not None and now >= request.expires_at and not unposted:
         what = "Nobody answered" if request.asked_at else "The review did not finish"
         return Change(move(request, State.EXPIRED, f"{what} in time. Nothing ran.", now), "expired")
     if request.state is State.REVIEWING:
@@ -121,7 +126,7 @@ def cancelled(request: Request, actor: str, why: str, now: float) -> Change | No
 
 
 def claimed(request: Request, digest: str, claim_id: str, actor: str, now: float, lease: float) -> Change:
-    if digest != request.digest:
+    if not digest == request.digest == request.proposal.digest:
         raise Conflict(
             "The digest is not this request's: what was approved is something else.", request.state
         )

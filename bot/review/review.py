@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ringi.bot.cards.text import shorten
+from ringi.bot.cards.text import head
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.review.checks import assess
 from ringi.bot.review.findings import Finding, Protected
@@ -53,7 +53,9 @@ def warnings(case: Case) -> tuple[Risk, ...]:
 def _risks(findings: list[Finding]) -> Iterable[Risk]:
     risky = [(found.risk, found) for found in findings if found.risk]
     for kind, found in risky[:_MAX_WARNINGS]:
-        yield Risk(kind=kind, detail=mask(found.reason), quote=shorten(mask(found.quote), _QUOTE_UNITS))
+        quote = mask(found.quote)
+        kept = head(quote, _QUOTE_UNITS)
+        yield Risk(kind=kind, detail=mask(found.reason), quote=kept, hidden=len(quote) - len(kept))
 
 
 def _dress(case: Case, verdict: Verdict, opinion: Opinion | None) -> Verdict:

@@ -40,6 +40,7 @@ class Risk(BaseModel):
     kind: RiskKind
     detail: str = ""
     quote: str = ""
+    hidden: int = 0  # Characters cut from the end of the quote.
 
 
 class ModelUse(BaseModel):

@@ -31,13 +31,11 @@ def test_a_trail_belongs_to_one_request_and_one_key(core, finished):
     assert chain_fault(secret(core.gate), finished.model_copy(update={"id": approved(core.gate).id}), events)
 
 
-@pytest.mark.xfail(strict=True, reason="The stored proposal is not checked against its digest.")
 def test_an_edited_proposal_shows(core, finished):
     edited = finished.model_copy(update={"proposal": finished.proposal.but(scope="Everything")})
     assert chain_fault(secret(core.gate), edited, core.gate.events(finished.id))
 
 
-@pytest.mark.xfail(strict=True, reason="The stored proposal is not checked against its digest.")
 def test_a_proposal_edited_after_its_approval_cannot_be_claimed(core):
     request = approved(core.gate, command="make docs")
     key = core.store.key("request", request.id)

@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -85,7 +84,6 @@ def test_any_proposal_fits_from_its_card_to_its_result(core):
     check()
 
 
-@pytest.mark.xfail(strict=True, reason="A second shortening forgets what the first one hid.")
 def test_a_crowded_card_still_says_how_much_of_each_line_is_hidden(core):
     long = "word " * 1999 + "word."
     action = {"kind": "shell", "tool": "bash", "target": long}

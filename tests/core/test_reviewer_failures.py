@@ -1,7 +1,5 @@
 """What the person reads when the reviewer gives no verdict."""
 
-import pytest
-
 from tests.core.helpers import OWNER
 from tests.standins.model import Model
 from tests.support.clock import age
@@ -25,7 +23,6 @@ def test_with_no_worker_the_card_still_comes_and_says_why(make_core):
     assert "No worker finished the review" in card.as_text()
 
 
-@pytest.mark.xfail(strict=True, reason="It becomes a card first, and then expires unanswered.")
 def test_a_request_that_expired_in_review_does_not_blame_its_requester(make_core):
     core = make_core(reviewer_model="judge")
     request = age(core.gate, core.gate.propose(proposal(origin="background")), 3600)

@@ -89,7 +89,7 @@ def test_an_unreadable_record_stops_no_other_timer(core):
 
 @pytest.mark.parametrize(
     "life",
-    [None, pytest.param(120, marks=pytest.mark.xfail(strict=True, reason="It expires as if unanswered."))],
+    [None, 120],
 )
 def test_a_card_that_was_never_posted_is_undeliverable_however_short_its_life(make_core, life):
     core = make_core(owners=("slack:U1",), slack_bot_token="xoxb-unused")
