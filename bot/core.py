@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from ringi.bot.access.access import Access
+from ringi.bot.background import Background
 from ringi.bot.cards.desk import Desk
+from ringi.bot.cards.lists import Lists
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.timers import Timers
 from ringi.bot.rules.rulebook import Rulebook
@@ -20,3 +22,5 @@ class Core:
     timers: Timers
     desk: Desk
     rulebook: Rulebook
+    lists: Lists
+    background: Background

@@ -49,6 +49,10 @@ class Settings(BaseModel):
     claim_window: Seconds = 1800
     claim_lease: Seconds = 60
 
+    admit: tuple[str, ...] = ()
+    require_parts: bool = False
+    retention_days: Seconds = 90
+
     @property
     def chat_platforms(self) -> tuple[str, ...]:
         tokens = {

@@ -1,9 +1,10 @@
-"""One worker process: review threads, the timer sweep and the reconciler."""
+"""One worker process: job threads, the timer sweep, the reconciler and the chores."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from redis import RedisError
 
@@ -28,12 +29,16 @@ class WorkerPool:
     def start(self) -> None:
         intake, settings = self._core.gate.intake, self._core.settings
         self._repeat("sweep", self._sweep, _SWEEP_SECONDS)
-        self._repeat(
-            "reconciler", lambda: intake.requeue_lost_reviews(_RECONCILE_SECONDS), _RECONCILE_SECONDS
-        )
-        # With no model, one thread still settles what was queued when there was one.
-        for _ in range(settings.review_threads if settings.reviewer_model else 1):
+        self._repeat("reconciler", self._reconcile, _RECONCILE_SECONDS)
+        # With nothing to wait for, one thread still settles what was queued when there was.
+        waits = settings.reviewer_model or intake.standings.has_hooks
+        for _ in range(settings.review_threads if waits else 1):
             self._repeat("review", lambda: self._work(intake.reviews), _RECONCILE_SECONDS)
+        for chore in self._core.background.chores:
+            self._repeat(chore.name, chore.run, chore.rest)
+        for tasks in self._core.background.tasks.values():
+            for _ in range(tasks.threads):
+                self._repeat(tasks.name, partial(self._work, tasks.queue), _RECONCILE_SECONDS)
 
     def stop(self, grace: float = _GRACE_SECONDS) -> None:
         """Lets jobs in hand finish. The reconciler recovers any that outlast the grace."""
@@ -46,11 +51,16 @@ class WorkerPool:
         while self._core.timers.sweep() and not self._stopping.is_set():
             pass
 
+    def _reconcile(self) -> None:
+        self._core.gate.intake.requeue_lost_reviews(_RECONCILE_SECONDS)
+        for tasks in self._core.background.tasks.values():
+            tasks.requeue_lost()
+
     def _work(self, queue: JobQueue) -> None:
         current_core.set(self._core)
         ThreadWorker(queue.rq, self._stopping).work()
 
-    def _repeat(self, name: str, task: Callable[[], None], rest: float) -> None:
+    def _repeat(self, name: str, task: Callable[[], object], rest: float) -> None:
         def loop() -> None:
             while not self._stopping.is_set():
                 try:

@@ -18,7 +18,7 @@ from ringi.bot.requests.audit import Event
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.public import PublicRequest
 from ringi.bot.requests.request import Request as StoredRequest
-from ringi.bot.requests.request import Result
+from ringi.bot.requests.result import Result
 
 MAX_WAIT_SECONDS = 300
 

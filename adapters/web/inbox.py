@@ -13,8 +13,10 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
+from ringi.adapters.web.inbox_audit import add_audit_routes
 from ringi.adapters.web.inbox_cards import add_card_routes
 from ringi.adapters.web.inbox_events import add_event_route
+from ringi.adapters.web.inbox_members import add_member_routes
 from ringi.adapters.web.inbox_pages import Pages, Problem
 from ringi.adapters.web.inbox_rules import add_rule_routes
 from ringi.adapters.web.inbox_sessions import Door, add_session_routes
@@ -59,6 +61,8 @@ def mount_inbox(app: FastAPI, core: Core) -> None:
     add_session_routes(router, door, pages)
     add_card_routes(router, core, door, pages)
     add_rule_routes(router, core, door, pages)
+    add_audit_routes(router, core, door, pages)
+    add_member_routes(router, core, door, pages)
     add_event_route(router, door)
     app.include_router(router)
     app.mount("/static", _Assets(directory=Path(__file__).parent / "static"))

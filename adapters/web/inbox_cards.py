@@ -45,13 +45,13 @@ class Sent(BaseModel):
 
 
 def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> None:
-    desk = core.desk
+    desk, lists = core.desk, core.lists
     replies = Replies(core.store)
     reader = Depends(door.reader)
 
     def details_if_any(person: str, request_id: str) -> View | None:
         with suppress(NotFound):
-            return desk.details(person, request_id) if request_id else None
+            return lists.details(person, request_id) if request_id else None
         return None
 
     def draw(request: Request, session: Session, template: str, title: str, **values: object) -> Response:
@@ -62,7 +62,7 @@ def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
         if answered := details_if_any(person, query.get("answered", "")):
             values["outcome"] = {"id": query["answered"], "title": answered.title}
         values.setdefault("section", values["back"])
-        return pages.draw(template, title, session=session, waiting=desk.count_open(person), **values)
+        return pages.draw(template, title, session=session, waiting=lists.count_open(person), **values)
 
     def draw_list(
         request: Request, session: Session, path: str, title: str, cards: Listing, page: int
@@ -94,15 +94,15 @@ def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
 
     @router.get("/")
     def open_cards(request: Request, session: Annotated[Session, reader], page: PageNumber = 1) -> Response:
-        return draw_list(request, session, "/", "Open cards", desk.open_cards, page)
+        return draw_list(request, session, "/", "Open cards", lists.open_cards, page)
 
     @router.get("/history")
     def history(request: Request, session: Annotated[Session, reader], page: PageNumber = 1) -> Response:
-        return draw_list(request, session, "/history", "History", desk.history, page)
+        return draw_list(request, session, "/history", "History", lists.history, page)
 
     @router.get("/requests/{request_id}")
     def details(request: Request, session: Annotated[Session, reader], request_id: str) -> Response:
-        view, back = desk.details(session.person, request_id), f"/requests/{request_id}"
+        view, back = lists.details(session.person, request_id), f"/requests/{request_id}"
         return draw(request, session, "details", view.title, back=back, view=view, request_id=request_id)
 
     @router.get("/replies/{name}")

@@ -8,10 +8,17 @@ from urllib.parse import urlsplit
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ringi.bot.cards.view import Code, Mention, Paragraph, Time
+from ringi.bot.cards.view import Code, Link, Mention, Paragraph, Time
 from ringi.config.settings import Settings
 
-NAVIGATION = (("/", "Open"), ("/history", "History"), ("/rules", "Rules"), ("/command", "Commands"))
+NAVIGATION = (
+    ("/", "Open"),
+    ("/history", "History"),
+    ("/trends", "Trends"),
+    ("/rules", "Rules"),
+    ("/members", "Members"),
+    ("/command", "Commands"),
+)
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -53,7 +60,7 @@ class Pages:
         )
         self._templates.filters["iso"] = lambda at: datetime.fromtimestamp(int(at), UTC).isoformat()
         self._templates.filters["version"] = lambda view: hashlib.sha256(repr(view).encode()).hexdigest()[:16]
-        for kind in (Code, Mention, Paragraph, Time):
+        for kind in (Code, Link, Mention, Paragraph, Time):
             self._templates.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
 
     def draw(self, template: str, title: str, status: int = 200, /, **values: object) -> HTMLResponse:

@@ -3,13 +3,12 @@
 import json
 import secrets
 from dataclasses import asdict
-from typing import get_args
 
-from ringi.bot.cards.view import Block, Button, Prompt, Reply, View
+from ringi.bot.cards.stored import dump_view, load_view
+from ringi.bot.cards.view import Prompt, Reply
 from ringi.bot.store.connection import Store
 
 KEPT_SECONDS = 3600
-_BLOCKS = {kind.__name__: kind for kind in get_args(Block)}
 
 
 class Replies:
@@ -18,9 +17,7 @@ class Replies:
 
     def keep(self, person: str, reply: Reply) -> str:
         name = secrets.token_hex(8)
-        # Blocks of different kinds have the same fields.
-        kinds = [type(block).__name__ for block in reply.view.blocks] if reply.view else []
-        record = json.dumps({**asdict(reply), "kinds": kinds})
+        record = json.dumps(asdict(reply) | {"view": reply.view and dump_view(reply.view)})
         self._store.redis.set(self._store.key("reply", person, name), record, ex=KEPT_SECONDS)
         return name
 
@@ -32,10 +29,7 @@ class Replies:
             return Reply()
         record = json.loads(stored)
         if view := record["view"]:
-            blocks = zip(record["kinds"], view["blocks"], strict=True)
-            view["blocks"] = tuple(_BLOCKS[kind](**fields) for kind, fields in blocks)
-            view["buttons"] = tuple(Button(**fields) for fields in view["buttons"])
-            return Reply(view=View(**view))
+            return Reply(view=load_view(view))
         if record["prompt"]:
             return Reply(record["notice"], prompt=Prompt(**record["prompt"]))
         self._store.redis.delete(key)

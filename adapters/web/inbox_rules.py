@@ -53,7 +53,7 @@ def add_rule_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
         page = {
             "session": session,
             "section": "/rules",
-            "waiting": core.desk.count_open(session.person),
+            "waiting": core.lists.count_open(session.person),
             "policy": policy,
             "words": rule_changes,
             "shown": wording.line,

@@ -5,11 +5,14 @@ import hmac
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, Query, Request, Response
 
 from ringi.adapters.web.inbox_pages import Pages, Problem
 from ringi.bot.access.signin import SESSION_SECONDS, Session, SignIn
 from ringi.bot.core import Core
+
+# The request that a sign-in link leads to.
+Landing = Annotated[str, Query(alias="request", pattern=r"^\w{0,64}$")]
 
 
 class Door:
@@ -77,14 +80,14 @@ class Door:
 
 def add_session_routes(router: APIRouter, door: Door, pages: Pages) -> None:
     @router.get("/signin/{token}")
-    def offer_sign_in(request: Request, token: str) -> Response:
+    def offer_sign_in(request: Request, token: str, landing: Landing = "") -> Response:
         """Link previews fetch this, so only the button uses the link up."""
         if door.session(request) and not door.sign_in.invited(token):
-            return pages.redirect("/")
+            return pages.redirect(f"/requests/{landing}" if landing else "/")
         return pages.draw("signin", "Sign in", person=door.invited(token))
 
     @router.post("/signin/{token}")
-    def sign_in(request: Request, token: str) -> Response:
+    def sign_in(request: Request, token: str, landing: Landing = "") -> Response:
         door.refuse_other_sites(request)
         door.invited(token)
         session = door.sign_in.redeem(token)
@@ -92,7 +95,7 @@ def add_session_routes(router: APIRouter, door: Door, pages: Pages) -> None:
             raise _spent_link()
         if previous := door.session(request):
             door.sign_in.end(previous)
-        return door.remember(pages.redirect("/"), session)
+        return door.remember(pages.redirect(f"/requests/{landing}" if landing else "/"), session)
 
     @router.post("/signout")
     def sign_out(session: Annotated[Session, Depends(door.writer)]) -> Response:

@@ -9,6 +9,8 @@ from ringi.bot.errors import Conflict, Invalid
 from ringi.bot.requests import transitions
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.request import Card, Request
+from ringi.bot.requests.states import Change
+from ringi.bot.requests.updater import Step
 
 _NOTE_CHARACTERS = 4096
 _MAX_COPIES = 8
@@ -25,6 +27,8 @@ class Answers:
         desk.clicks["details"] = self._details
         desk.clicks["appeal"] = self._appeal
         desk.clicks["move"] = self._move
+        desk.clicks["pause"] = self._pause
+        desk.clicks["resume"] = self._resume
         desk.clicks["note"] = self._ask_for_note
         desk.prompts["note"] = self._deny_with_note
 
@@ -41,11 +45,13 @@ class Answers:
         return notice("You allowed this." if allow else "You denied this. Nothing ran.")
 
     def ask_again(self, click: Click, again: Button) -> Reply:
-        return Reply(view=details.confirmation(self.gate.get(click.subject), self.gate.store.now(), again))
+        request = self.gate.get(click.subject)
+        shown = card.card(request, private=again.label != "Allow once")
+        return Reply(view=details.confirmation(shown, request, self.gate.store.now(), again))
 
     def too_late(self, click: Click) -> Reply:
         """Says what really happened, and corrects the card that invited the click."""
-        request = self.gate.get(click.subject)
+        request = self.gate.get(click.request_id)
         self._adopt(click, request)
         transaction = self.gate.store.transaction()
         self.gate.ledger.redraw(transaction, request, self.gate.store.now())
@@ -54,7 +60,12 @@ class Answers:
 
     def _adopt(self, click: Click, request: Request) -> None:
         """A post whose reply was lost leaves a copy of the card. Once clicked, it is kept true as well."""
-        if click.message_id is None or len(request.cards) >= _MAX_COPIES:
+        if (
+            click.message_id is None
+            or request.sheet
+            or request.awaits_sheet
+            or len(request.cards) >= _MAX_COPIES
+        ):
             return
         place = click.actor.place
         copy = Card(
@@ -80,14 +91,28 @@ class Answers:
         return notice("A card is on its way. If you allow it, the agent may try this action once more.")
 
     def _move(self, click: Click) -> Reply:
-        person = click.actor.person
+        def step(request: Request, now: float) -> Change:
+            if request.sheet:
+                raise Invalid("This shares a card with others. Move the whole batch, from its details.")
+            return transitions.made_private(request, click.actor.person, now)
+
+        return self._change(click, step, card.MOVED)
+
+    def _pause(self, click: Click) -> Reply:
+        told = "Paused. It will not run or expire until you resume it."
+        return self._change(click, lambda r, now: transitions.paused(r, click.actor.person, now), told)
+
+    def _resume(self, click: Click) -> Reply:
+        person, settings = click.actor.person, self.gate.settings
+        told = "Resumed. It is waiting for your answer."
+        return self._change(click, lambda r, now: transitions.resumed(r, person, now, settings), told)
+
+    def _change(self, click: Click, step: Step, told: str) -> Reply:
         try:
-            self.gate.as_requester(
-                click.subject, person, lambda r, now: transitions.made_private(r, person, now)
-            )
+            self.gate.as_requester(click.subject, click.actor.person, step)
         except Conflict:
             return self.too_late(click)
-        return notice("The card is on its way to your DM. If your DMs are closed, answer from View details.")
+        return notice(told)
 
     def _ask_for_note(self, click: Click) -> Reply:
         request = self.gate.look(click.subject, click.actor.person)

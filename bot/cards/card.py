@@ -1,6 +1,6 @@
 """A card is a function of its request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ringi.bot.cards import wording
 from ringi.bot.cards.text import shorten
@@ -16,13 +16,19 @@ from ringi.bot.cards.view import (
     Tone,
     View,
 )
+from ringi.bot.requests.parts import missing_parts
+from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.request import Request, State
+from ringi.bot.requests.result import Result
 from ringi.bot.review.verdict import RISK_LABELS
 
+NO_PREVIEWS = "Previews are off in this conversation. View details has the input."
+MOVED = "The card is on its way to your DM. If your DMs are closed, answer from View details."
 _PREVIEW_CHARACTERS = 700
 _PREVIEW_LINES = 12
 _LINE_UNITS = 240
 _WARNINGS_SHOWN = 4
+_DIFFERENCES_SHOWN = 3
 _PATHS = {
     "live": "Live: it takes real effect",
     "sandboxed": "In a sandbox",
@@ -52,43 +58,60 @@ def title(request: Request) -> str:
 def card(request: Request, *, private: bool, preview: bool = True) -> View:
     """`preview` is off in conversations that show only summaries."""
     blocks: list[Block] = []
-    if not request.state.is_open:
+    if request.state is not State.PENDING:
         # A reviewer's reason may quote the input.
-        told = wording.status(request) if preview or request.answer else "See View details."
+        told = (
+            wording.status(request)
+            if preview or request.answer or request.state.is_open
+            else "See View details."
+        )
         blocks.append(Line("", shorten(told, 2 * _LINE_UNITS)))
     if preview:
-        blocks += [*subject(request, _LINE_UNITS), _preview(wording.input_text(request.proposal.action))]
+        blocks += [*subject(request, _LINE_UNITS), *_input(request)]
     else:
-        blocks.append(Line("", "Previews are off in this conversation. View details has the input.", "quiet"))
+        blocks.append(Line("", NO_PREVIEWS, "quiet"))
     if request.state.is_open:
         blocks += warnings(request, _WARNINGS_SHOWN, quotes=preview)
         if preview:
-            blocks += [*why_stopped(request, _LINE_UNITS), *claims(request, _LINE_UNITS)]
+            blocks += [
+                *why_stopped(request, _LINE_UNITS),
+                *(() if request.revised else claims(request, _LINE_UNITS)),
+            ]
     elif preview:
         blocks += outcome(request, _LINE_UNITS, with_note=private)
     if private:
         blocks += offered_rules(request)
     buttons = (*answer_buttons(request), *(rule_buttons(request) if private else ()), details_button(request))
-    tone: Tone = _TONES.get(request.state, "neutral")
-    return View(title(request), (*blocks, *_footer(request)), buttons, _summary(request, preview), tone).fit()
+    return View(
+        title(request), (*blocks, *footer(request)), buttons, _summary(request, preview), tone(request)
+    ).fit()
 
 
-def pointer(request: Request) -> View:
-    """All that a shared place may learn of a private request."""
-    waiting = request.state.is_open
+def tone(request: Request) -> Tone:
+    return _TONES.get(request.state, "neutral")
+
+
+def is_only_shared(request: Request) -> bool:
+    return bool(request.cards) and not any(posted.private for posted in request.cards)
+
+
+def pointer(members: Sequence[Request]) -> View:
+    """All that a shared place may learn of a private request, or a batch of them."""
+    request, waiting = members[0], any(member.state.is_open for member in members)
     heading = "A private request is waiting" if waiting else "A private request is closed"
     who = Mention("Only for", request.requester)
-    return View(heading, (who,), (details_button(request),), tone="waiting" if waiting else "neutral")
+    button = Button("View details", action("batch" if request.sheet else "details", request.id))
+    return View(heading, (who,), (button,), tone="waiting" if waiting else "neutral")
 
 
 def answer_buttons(request: Request) -> tuple[Button, ...]:
     if request.can_appeal:
         return (Button("Ask me instead", action("appeal", request.id)),)
-    if request.state is not State.PENDING:
+    if not request.state.is_open:
         return ()
-    return (
-        Button("Allow once", action("allow", request.id), "primary"),
-        Button("Deny", action("deny", request.id), "danger"),
+    label, verb = ("Resume", "resume") if request.state is State.PAUSED else ("Allow once", "allow")
+    return Button(label, action(verb, request.id), "primary"), Button(
+        "Deny", action("deny", request.id), "danger"
     )
 
 
@@ -119,6 +142,11 @@ def subject(request: Request, limit: int | None) -> Iterator[Block]:
         yield Line("Target", wording.line(proposed.target, limit))
     if proposed.kind == "shell" and proposed.input.get("cwd"):
         yield Line("Folder", wording.line(str(proposed.input["cwd"]), limit))
+
+
+def differences(request: Request) -> Iterator[Code]:
+    who = "You changed" if request.revised else "The agent changed"
+    return (Code(f"{who} {wording.line(each.name, 80)}", each.text) for each in request.differences)
 
 
 def warnings(request: Request, most: int | None, *, quotes: bool) -> Iterator[Block]:
@@ -152,10 +180,15 @@ def claims(request: Request, limit: int | None) -> Iterator[Block]:
         "Agent's scope": proposal.scope,
         "Success check": proposal.success_check,
         "Stop condition": proposal.stop_condition,
+        "Agent's account": _where(proposal),
     }
     for label, part in said.items():
         if part and (text := wording.line(wording.part_text(part), limit)):
             yield Line(label, text)
+    if missing := missing_parts(proposal, request.warnings):
+        yield Line("Not stated", ", ".join(missing).replace("_", " "))
+    if proposal.parent:
+        yield Line("From", "A sub-agent. Allowing its hand-off did not allow this.")
     if proposal.execution != "live" or request.warnings:
         yield Line("Runs", _PATHS[proposal.execution])
 
@@ -169,15 +202,39 @@ def outcome(request: Request, limit: int | None, *, with_note: bool) -> Iterator
         if result.evidence is not None and (evidence := wording.value_text(result.evidence)):
             yield Code("Evidence", evidence[:limit], len(evidence) - len(evidence[:limit]))
         if result.cost is not None:
-            yield Line("Cost", f"{result.cost:g}")
+            yield Line("Cost", f"{result.cost:,.10g}")
+        told = {
+            "Ran with": _where(result),
+            "Made": ", ".join(result.artefacts),
+            "Still unknown": "; ".join(result.unknowns),
+            "Agent's next step": result.follow_up,
+        }
+        yield from (Line(label, wording.line(text, limit)) for label, text in told.items() if text)
 
 
-def _preview(text: str) -> Code:
-    kept = "\n".join(text[:_PREVIEW_CHARACTERS].split("\n")[:_PREVIEW_LINES])
-    return Code("", kept, len(text) - len(kept))
+def _where(source: Proposal | Result) -> str:
+    return ", ".join(filter(None, [source.provider, source.account, source.environment]))
 
 
-def _footer(request: Request) -> Iterator[Block]:
+def _input(request: Request) -> Iterator[Block]:
+    """The card of a person's own revision shows only what they changed."""
+    if request.dropped:
+        yield Line("", "The input is past the retention period, and has been dropped.", "quiet")
+        return
+    if not request.revised:
+        yield _preview(Code("", wording.input_text(request.proposal.action)))
+    changed = list(differences(request))
+    yield from map(_preview, changed[:_DIFFERENCES_SHOWN])
+    if more := changed[_DIFFERENCES_SHOWN:]:
+        yield Line("", f"{len(more)} more fields changed. View details has them.", "quiet")
+
+
+def _preview(code: Code) -> Code:
+    kept = "\n".join(code.text[:_PREVIEW_CHARACTERS].split("\n")[:_PREVIEW_LINES])
+    return Code(code.label, kept, len(code.text) - len(kept))
+
+
+def footer(request: Request) -> Iterator[Block]:
     yield Mention("Who can answer" if request.state.is_open else "Requester", request.requester)
     yield Time("Asked", request.asked_at or request.created_at)
     if request.state is State.PENDING:

@@ -1,18 +1,25 @@
 """Makes a platform's messages match a request: where its card goes, and what to do when it cannot."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from ringi.bot.cards import card, details, wording
+from ringi.bot.cards.batch_card import batch_card
+from ringi.bot.cards.letters import Letters
 from ringi.bot.cards.ports import MessageGone, Messenger, Place, Posted, RouteClosed
 from ringi.bot.cards.view import View
 from ringi.bot.requests import transitions
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.proposal import fingerprint
 from ringi.bot.requests.request import Card, Request, State
+from ringi.bot.requests.updater import Step
 
 log = logging.getLogger(__name__)
+
+# The requests on one card: a single one, or a batch. Each records the same messages.
+Members = Sequence[Request]
 
 
 @dataclass(frozen=True)
@@ -24,75 +31,85 @@ class Delivery:
         """Handles one outbox item. Raises `TryLater` when it should be tried again."""
         kind, _, subject = item.partition(":")
         if kind == "card":
-            self._sync(self.gate.get(subject), again)
+            request = self.gate.get(subject)
+            if not (request.awaits_sheet or request.sheet):
+                self._sync([request], again)
+        elif kind == "sheet":
+            self._sync(self.gate.updater.apply_all(self.gate.ledger.sheet(subject), lambda *_: None), again)
         elif kind == "remind":
             self._remind(subject.split(","), again)
+        elif kind == "letter":
+            self._send(subject, again)
 
-    def _sync(self, request: Request, again: bool) -> None:
-        for posted in request.cards:
-            self._edit(request, posted)
-        only_shared = request.cards and not any(posted.private for posted in request.cards)
-        if request.state is State.EXPIRED and request.offer and only_shared:
+    def _sync(self, members: Members, again: bool) -> None:
+        lead, is_open = members[0], any(member.state.is_open for member in members)
+        for posted in lead.cards:
+            self._edit(members, posted)
+        if lead.state is State.EXPIRED and lead.offer and card.is_only_shared(lead) and not lead.sheet:
             # Rules are saved only in private, so the offer of an expired shared card goes by DM.
             with suppress(RouteClosed):
-                self._post(request, None, again)
-        refused_unseen = request.state is State.DENIED and request.asked_at is None
-        if not (request.state.is_open or refused_unseen):
+                self._post(members, None, again)
+        refused_unseen = lead.state is State.DENIED and lead.asked_at is None
+        if not (is_open or refused_unseen):
             return
-        if not request.cards:
-            self._post_first(request, again)
-        elif request.state.is_open and all(posted.role == "pointer" for posted in request.cards):
+        if not lead.cards:
+            self._post_first(members, again)
+        elif is_open and all(posted.role == "pointer" for posted in lead.cards):
             try:
-                self._post(request, None, again)
+                self._post(members, None, again)
             except RouteClosed as closed:
-                log.info("The card of %s stays a pointer: %s", request.id, closed)
+                log.info("The card of %s stays a pointer: %s", lead.id, closed)
 
-    def _post_first(self, request: Request, again: bool) -> None:
-        conversation = request.proposal.conversation
-        routes = [None, conversation] if request.private else [conversation, None]
+    def _post_first(self, members: Members, again: bool) -> None:
+        lead = members[0]
+        conversation = lead.proposal.conversation
+        routes = [None, conversation] if lead.private else [conversation, None]
         causes = []
         for route in dict.fromkeys(routes):
             try:
-                return self._post(request, route, again)
+                return self._post(members, route, again)
             except RouteClosed as closed:
                 causes.append(f"{route or 'their DM'}: {str(closed).rstrip('.')}")
         why = wording.line("; ".join(causes), 400)
-        log.warning("The card of %s could not be delivered: %s", request.id, why)
-        self.gate.updater.apply(request.id, lambda latest, now: transitions.undeliverable(latest, why, now))
-        return None
+        log.warning("The card of %s could not be delivered: %s", lead.id, why)
+        return self._record(members, lambda latest, now: transitions.undeliverable(latest, why, now))
 
-    def _post(self, request: Request, route: str | None, again: bool) -> None:
-        place = self.messenger.locate(request.requester, route)
+    def _post(self, members: Members, route: str | None, again: bool) -> None:
+        lead = members[0]
+        place = self.messenger.locate(lead.requester, route)
         draft = Card(
             conversation=place.conversation,
             message_id="",
             private=place.private,
-            role="pointer" if request.private and not place.private else "card",
+            role="pointer" if lead.private and not place.private else "card",
         )
-        key = _message_key(request.id, place.conversation, request.cards_lost)
-        sent = self.messenger.post(place, self._view(request, draft), key, again)
+        key = _message_key(lead.id, place.conversation, lead.cards_lost)
+        sent = self.messenger.post(place, self._view(members, draft), key, again)
         posted = draft.model_copy(
             update={"conversation": sent.place.conversation, "message_id": sent.message_id}
         )
         # A message found from an earlier attempt may show an earlier state.
-        self.gate.updater.apply(
-            request.id, lambda latest, now: transitions.posted(latest, posted, now, again)
-        )
+        self._record(members, lambda latest, now: transitions.posted(latest, posted, now, again))
 
-    def _edit(self, request: Request, posted: Card) -> None:
+    def _edit(self, members: Members, posted: Card) -> None:
         message = Posted(Place(posted.conversation, posted.private), posted.message_id)
         try:
-            self.messenger.edit(message, self._view(request, posted))
+            self.messenger.edit(message, self._view(members, posted))
         except MessageGone:
-            self.gate.updater.apply(request.id, lambda latest, now: transitions.unposted(latest, posted, now))
+            self._record(members, lambda latest, now: transitions.unposted(latest, posted, now))
         except RouteClosed as closed:
-            log.warning("The card of %s can no longer be updated: %s", request.id, closed)
+            log.warning("The card of %s can no longer be updated: %s", members[0].id, closed)
 
-    def _view(self, request: Request, posted: Card) -> View:
+    def _record(self, members: Members, step: Step) -> None:
+        self.gate.updater.apply_all([member.id for member in members], step)
+
+    def _view(self, members: Members, posted: Card) -> View:
         if posted.role == "pointer":
-            return card.pointer(request)
-        hidden = not posted.private and self.gate.preferences.is_on("hide_previews", posted.conversation)
-        return card.card(request, private=posted.private, preview=not hidden)
+            return card.pointer(members)
+        preview = posted.private or not self.gate.preferences.is_on("hide_previews", posted.conversation)
+        if members[0].sheet:
+            return batch_card(members, preview=preview)
+        return card.card(members[0], private=posted.private, preview=preview)
 
     def _remind(self, request_ids: list[str], again: bool) -> None:
         requests, _ = self.gate.ledger.load_many(request_ids)
@@ -100,11 +117,19 @@ class Delivery:
             return
         heading = "a card is" if len(waiting) == 1 else f"{len(waiting)} cards are"
         view = details.listing(f"Reminder: {heading} waiting for you", waiting, len(waiting))
+        self._tell(waiting[0].requester, None, view, _message_key("remind", *request_ids), again)
+
+    def _send(self, name: str, again: bool) -> None:
+        letters = Letters(self.gate.store)
+        if letter := letters.read(name):
+            self._tell(letter.person, letter.conversation, letter.view, name, again)
+            letters.discard(name)
+
+    def _tell(self, person: str, conversation: str | None, view: View, key: str, again: bool) -> None:
         try:
-            place = self.messenger.locate(waiting[0].requester, None)
-            self.messenger.post(place, view, _message_key("remind", *request_ids), again)
+            self.messenger.post(self.messenger.locate(person, conversation), view, key, again)
         except RouteClosed as closed:
-            log.info("No reminder for %s: %s", waiting[0].requester, closed)
+            log.info("No message for %s: %s", person, closed)
 
 
 def _message_key(*parts: object) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from redis import RedisError
 
 from ringi.bot.access.identity import platform_of
-from ringi.bot.cards import card, details, wording
+from ringi.bot.cards import wording
 from ringi.bot.cards.ports import Actor, Message
 from ringi.bot.cards.view import ACTION_PREFIX, Line, Reply, View
 from ringi.bot.errors import NotFound, Refusal
@@ -26,6 +26,16 @@ class Click:
     actor: Actor
     subject: str  # What follows the verb in the button's action.
     message_id: str | None = None
+
+    @property
+    def request_id(self) -> str:
+        return self.subject.partition(":")[0]
+
+    @property
+    def number(self) -> int:
+        """The page or field that follows the request's id, or 0."""
+        digits = self.subject.partition(":")[2][:9]
+        return int(digits) if digits.isdecimal() else 0
 
     def is_on_private_card(self, request: Request) -> bool:
         """Telegram shows a shared card's details in the DM, which does not make the card private."""
@@ -85,25 +95,6 @@ class Desk:
             return self._help() if message.actor.place.private else Reply()
 
         return _safely(lambda: self._once(message.actor, event_id, run))
-
-    def open_cards(self, person: str, offset: int, limit: int) -> list[tuple[Request, View]]:
-        """Oldest first."""
-        listed = self._gate.ledger.open_requests(person, offset, limit)
-        return [(request, card.card(request, private=True)) for request in listed]
-
-    def history(self, person: str, offset: int, limit: int) -> list[tuple[Request, View]]:
-        """Latest first."""
-        listed = self._gate.ledger.history(person, offset, limit)
-        return [(request, card.card(request, private=True)) for request in listed]
-
-    def count_open(self, person: str) -> int:
-        return self._gate.ledger.count_open(person)
-
-    def details(self, person: str, request_id: str) -> View:
-        request = self._gate.get(request_id)
-        if request.requester != person:
-            raise NotFound(f"There is no request {request_id!r}.")
-        return details.details(request, self._gate.ledger.events(request_id), private=True)
 
     def remember(self, key: str, value: str, seconds: float) -> None:
         """Keeps a little adapter state across restarts."""

@@ -15,6 +15,9 @@ _EVENT_NAMES = {
     "claimed": "Started",
     "reported": "Result reported",
     "moved_to_dm": "Moved to a DM",
+    "batched": "Put on a batch's card",
+    "delegated": "A sub-agent proposed an action",
+    "replaced": "Next version proposed",
 }
 
 
@@ -25,7 +28,14 @@ def details(request: Request, events: Sequence[Event], *, private: bool) -> View
         Line("", wording.status(request)),
         Line("Tool", f"{wording.line(proposal.action.tool)} ({proposal.action.kind})"),
         *card.subject(request, None),
-        Code("Input", wording.input_text(proposal.action)),
+        *explanation(request),
+        *card.differences(request),
+        Code(
+            "Input",
+            "(dropped after the retention period)"
+            if request.dropped
+            else wording.input_text(proposal.action),
+        ),
         *card.warnings(request, None, quotes=True),
         *card.why_stopped(request, None),
         *card.claims(request, None),
@@ -40,12 +50,18 @@ def details(request: Request, events: Sequence[Event], *, private: bool) -> View
     return View(card.title(request), tuple(blocks), tuple(_buttons(request, private)))
 
 
-def confirmation(request: Request, now: float, again: Button) -> View:
-    """`again` repeats the click, confirmed."""
+def explanation(request: Request) -> Iterator[Block]:
+    if request.explanation and request.explanation.failed:
+        yield Line("", wording.line(request.explanation.text), "warning")
+    elif request.explanation:
+        yield Line("The reviewer model's account, which may be wrong", wording.line(request.explanation.text))
+
+
+def confirmation(shown: View, request: Request, now: float, again: Button) -> View:
+    """The card once more. `again` repeats the click, confirmed."""
     age = wording.duration(now - (request.asked_at or now))
-    shown = card.card(request, private=again.label != "Allow once")
     note = Line("Still want this?", f"This card is {age} old. Nothing has run yet.", "warning")
-    buttons = (again, *card.answer_buttons(request)[1:], card.details_button(request))
+    buttons = (again, *(button for button in shown.buttons if button.label in ("Deny", "View details")))
     return View(shown.title, (note, *shown.blocks), buttons, tone="waiting").fit()
 
 
@@ -70,9 +86,24 @@ def _buttons(request: Request, private: bool) -> Iterator[Button]:
         if request.offer and request.state is State.PENDING:
             yield Button("Allow for an hour", card.action("hour", request.id))
     if request.state.is_open:
+        yield Button("Revise", card.action("revise", request.id))
         yield Button("Deny with a note", card.action("note", request.id))
-        if request.cards and not any(posted.private for posted in request.cards):
+        if request.state is State.PENDING:
+            yield Button("Pause", card.action("pause", request.id))
+        yield Button("Explain", card.action("explain", request.id))
+        if card.is_only_shared(request) and not request.sheet:
             yield Button("Move to my DM", card.action("move", request.id))
+    proposal = request.proposal
+    related = {
+        "Next version": request.superseded_by,
+        "Last version": proposal.replaces,
+        "Hand-off": proposal.parent,
+    }
+    # A button's action must be unique in its view.
+    for request_id, label in {other: label for label, other in related.items() if other}.items():
+        yield Button(label, card.action("details", request_id))
+    if request.sheet:
+        yield Button("Whole batch", card.action("batch", request.sheet))
 
 
 def _context(request: Request) -> Iterator[Block]:

@@ -26,6 +26,9 @@ class Actor:
 
     person: str
     place: Place
+    # The workspace (`slack:T123`), server or group that the platform has just shown them to be a full
+    # member of. Slack's guests and outsiders have none, and nor has a DM on Discord or Telegram.
+    space: str | None = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 # Letters and marks that Unicode counts as printable, and that draw as nothing.
 _BLANK = "\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef"
@@ -28,6 +30,11 @@ def one_line(text: str) -> str:
 def head(text: str, limit: int) -> str:
     """The start of a text, in at most `limit` units and never half a character."""
     return text[:limit].encode("utf-16-le")[: limit * 2].decode("utf-16-le", "ignore")
+
+
+def shared_start(texts: Iterable[Sequence[str]]) -> int:
+    """How many leading items they all have in common."""
+    return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))
 
 
 class _Shortened(str):

@@ -74,8 +74,16 @@ class Time:
         return datetime.fromtimestamp(self.at, UTC).strftime("%-d %b %Y, %H:%M UTC")
 
 
+@dataclass(frozen=True)
+class Link:
+    """One of Ringi's own addresses, which can be followed and draws no preview. Never anyone else's."""
+
+    label: str
+    url: str
+
+
 Tone = Literal["neutral", "waiting", "good", "bad"]
-Block = Line | Paragraph | Code | Mention | Time
+Block = Line | Paragraph | Code | Mention | Time | Link
 
 
 @dataclass(frozen=True)
@@ -127,7 +135,7 @@ class Prompt:
     title: str  # At most 24 units.
     label: str  # At most 45 units.
     action: str
-    value: str = ""  # At most PROMPT_UNITS; the person edits it.
+    value: str = ""  # The person edits it. At most PROMPT_UNITS, except in the inbox.
 
 
 @dataclass(frozen=True)
@@ -153,6 +161,8 @@ def _block_text(block: Block) -> str:
             return "\n".join(filter(None, [block.label and f"{block.label}:", block.text, block.footnote]))
         case Mention():
             return f"{block.label}: {block.person}"
+        case Link():
+            return f"{block.label}: {block.url}"
         case Paragraph():
             return block.text
         case _:

@@ -96,12 +96,16 @@ def part_text(part: str | BaseModel) -> str:
 
 def headline(request: Request) -> str:
     if request.state is State.DENIED and not request.answer:
-        return "Denied by the reviewer" if request.concerns_requester else "Blocked"
+        return "Denied by the reviewer" if request.denied_by_reviewer else "Blocked"
     return _HEADLINES[request.state]
 
 
 def status(request: Request) -> str:
     """What has happened, told to the requester."""
+    if request.state is State.PAUSED:
+        return "You paused this. It will not run or expire until you resume it."
+    if request.state is State.SUPERSEDED:
+        return "You revised this. This version never runs; the new one has its own card."
     if request.state.is_open:
         return "It is still waiting for your answer."
     if request.state is State.DENIED:

@@ -11,8 +11,10 @@ from ringi.bot.errors import Conflict, Forbidden, Invalid, NotFound
 from ringi.bot.requests import transitions
 from ringi.bot.requests.audit import Event
 from ringi.bot.requests.intake import Intake, new_request_id
+from ringi.bot.requests.lineage import Lineage
 from ringi.bot.requests.proposal import Proposal
-from ringi.bot.requests.request import Request, Result, State
+from ringi.bot.requests.request import Request, State
+from ringi.bot.requests.result import Result
 from ringi.bot.requests.states import GATE, Change
 from ringi.bot.requests.updater import Step, Updater
 from ringi.bot.review.standings import Standings
@@ -39,8 +41,10 @@ class Gate:
     def propose(
         self, proposal: Proposal, agent: str = DEFAULT_AGENT, idempotency_key: str | None = None
     ) -> Request:
-        self._check(proposal, agent)
-        return self.intake.accept(proposal, agent, idempotency_key)
+        self.access.require_agent(agent, proposal.requester)
+        placed = Lineage(self.updater).placed(proposal, agent)
+        self._check(placed)
+        return self.intake.accept(proposal, placed, agent, idempotency_key)
 
     def get(self, request_id: str, agent: str | None = None) -> Request:
         return _seen_by(self.updater.current(request_id), agent)
@@ -93,8 +97,12 @@ class Gate:
     ) -> Callable[[Request, float], Change]:
         def step(request: Request, now: float) -> Change:
             change = transitions.answered(request, person, allow, note, confirmed, now, self.settings)
-            policies = self.standings.policies
-            return replace(change, also=lambda tx: policies.stage_answer(tx, request.proposal, allow))
+            extra = self.store.transaction()
+            self.access.require(
+                person, request.needs if allow else None, request.proposal.conversation, extra
+            )
+            self.standings.policies.stage_answer(extra, request.proposal, allow)
+            return replace(change, also=lambda transaction: transaction.include(extra))
 
         return step
 
@@ -107,7 +115,7 @@ class Gate:
         def checked(request: Request, now: float) -> Change | list[Change] | None:
             if person != request.requester:
                 return transitions.stranger_refused(request, person, now)
-            self.access.require(person)
+            self.access.require(person, conversation=request.proposal.conversation)
             return step(request, now)
 
         request = self.updater.apply(request_id, checked)
@@ -141,7 +149,8 @@ class Gate:
         return self._close(person, is_outdated, "The requester sent a newer message.")
 
     def close_for_new_rules(self, person: str) -> int:
-        return self._close(person, lambda _request: True, "Auto Review's rules or settings changed.")
+        why = "Auto Review's rules or settings changed."
+        return sum(self._close(each, lambda _request: True, why) for each in self.access.identities(person))
 
     def _close(self, person: str, is_affected: Callable[[Request], bool], why: str) -> int:
         def step(request: Request, now: float) -> Change | None:
@@ -151,17 +160,27 @@ class Gate:
         affected = [request for request in self.ledger.undecided(person) if is_affected(request)]
         return sum(self.updater.apply(request.id, step).state is State.CANCELLED for request in affected)
 
-    def _lost_standing(self, request: Request, transaction: Transaction | None = None) -> str | None:
+    def _lost_standing(self, request: Request, transaction: Transaction) -> str | None:
         """Why an approval no longer holds, if it does not."""
-        if not self.access.admits(request.requester):
-            return "Its requester no longer has access."
-        standing = self.standings.of(request.proposal, transaction)
-        if not request.answer and request.verdict and request.verdict.strictness != standing.strictness:
+        proposal = request.proposal
+        if request.needs not in self.access.permissions(
+            request.requester, proposal.conversation, transaction
+        ):
+            return f"Its requester no longer has access: it needs the {request.needs} permission."
+        standing = self.standings.of(proposal, transaction)
+        if request.verdict and request.verdict.strictness == standing.strictness:
+            return None
+        if not request.answer:
             return "It passed under rules that have since been tightened. Propose it again."
-        return None
+        # A person's answer outlasts a new reason to ask, but not a new denial.
+        review = self.intake.review
+        verdict = review.without_model(review.case(proposal, standing))
+        return (
+            f"It has since been blocked: {verdict.reason}" if verdict and verdict.verdict == "deny" else None
+        )
 
-    def _check(self, proposal: Proposal, agent: str) -> None:
-        self.access.require(proposal.requester)
+    def _check(self, proposal: Proposal) -> None:
+        self.access.require(proposal.requester, conversation=proposal.conversation)
         if proposal.conversation and platform_of(proposal.conversation) != platform_of(proposal.requester):
             raise Invalid(
                 f"conversation: {proposal.requester} could not answer in {proposal.conversation}. "

@@ -4,12 +4,16 @@ import logging
 import secrets
 from dataclasses import dataclass, replace
 
+from ringi.bot.access.permissions import needed
 from ringi.bot.errors import Conflict
 from ringi.bot.requests import transitions
+from ringi.bot.requests.lineage import Lineage
+from ringi.bot.requests.parts import missing_parts
 from ringi.bot.requests.proposal import Proposal, fingerprint
 from ringi.bot.requests.request import Request, State
 from ringi.bot.requests.states import Change, amend
 from ringi.bot.requests.updater import Updater
+from ringi.bot.review.layers import Case
 from ringi.bot.review.review import Review, warnings
 from ringi.bot.review.standings import Standings
 from ringi.bot.review.verdict import Verdict
@@ -34,20 +38,23 @@ class Intake:
     review: Review
     reviews: JobQueue
 
-    def accept(self, proposal: Proposal, agent: str, idempotency_key: str | None) -> Request:
+    def accept(self, sent: Proposal, proposal: Proposal, agent: str, idempotency_key: str | None) -> Request:
+        """`proposal` is what was `sent`, with what it takes from its parent."""
         while True:
             transaction = self.store.transaction()
             if idempotency_key is not None:
                 key = self.store.key("idempotency", fingerprint([agent, idempotency_key])[:32])
-                content = fingerprint(proposal.model_dump(mode="json", exclude_defaults=True))
+                content = fingerprint(sent.model_dump(mode="json", exclude_defaults=True))
                 if first := self.store.redis.hgetall(key):
                     if first["content"] != content:
                         raise Conflict("This Idempotency-Key was already used for a different proposal.")
                     return self.updater.current(first["id"])
                 transaction.expect(key, "id", None)
-            request = self._take_appeal(transaction, proposal, agent) or self.stage(
-                transaction, proposal, agent
-            )
+            request = self._take_appeal(transaction, proposal, agent)
+            if request is None:
+                request_id = new_request_id()
+                fields = Lineage(self.updater).stage(transaction, proposal, agent, request_id)
+                request = self.stage(transaction, proposal, agent, request_id, **fields)
             if idempotency_key is not None:
                 transaction.add("HSET", key, "id", request.id, "content", content)
             if transaction.commit():
@@ -58,13 +65,17 @@ class Intake:
         transaction: Transaction,
         proposal: Proposal,
         agent: str,
-        request_id: str | None = None,
+        request_id: str,
         **fields: object,
     ) -> Request:
         """Adds a new request to a transaction. `fields` are set on it from the start."""
         case = self.review.case(proposal, self.standings.of(proposal))
-        first = self._proposed(request_id or new_request_id(), proposal, agent, **fields)
-        if verdict := self.review.without_model(case):
+        first = self._proposed(
+            request_id, proposal, agent, needs=needed(case.action, case.assessment), **fields
+        )
+        verdict = self._incomplete(proposal, case) or self.review.without_model(case)
+        # A hook can only object, so a denial need not wait for one.
+        if verdict and (verdict.verdict == "deny" or not self.standings.hook_seconds(proposal)):
             return self._stage_decided(transaction, first, verdict)
         transaction.alongside(lambda pipeline: self.reviews.enqueue(first.request.id, pipeline))
         # The warnings found so far reach the card even if no worker ever finishes the review.
@@ -73,7 +84,9 @@ class Intake:
 
     def stage_appeal(self, transaction: Transaction, denied: Request, request_id: str) -> None:
         """Turns the reviewer's denial into a card, which the agent's next identical proposal becomes."""
-        first = self._proposed(request_id, denied.proposal, denied.agent, appeal_of=denied.id)
+        first = self._proposed(
+            request_id, denied.proposal, denied.agent, appeal_of=denied.id, needs=denied.needs, gathered=True
+        )
         reason = f"You asked for a card. {denied.reason}"
         self._stage_decided(
             transaction,
@@ -85,7 +98,7 @@ class Intake:
     def run_review(self, request_id: str) -> None:
         with self.reviews.lease(request_id).held() as mine:
             if mine and (request := self.updater.current(request_id)).state is State.REVIEWING:
-                verdict = self.review.in_full(request.proposal, self.standings.of(request.proposal))
+                verdict = self.review.in_full(request.proposal, self.standings.with_hooks(request))
                 self.updater.apply(
                     request_id, lambda r, now: transitions.reviewed(r, verdict, now, self.settings)
                 )
@@ -94,6 +107,12 @@ class Intake:
         for request_id in self.reviews.lost(self.ledger.reviewing_ids(older_than)):
             log.warning("The review of %s was lost with its worker. Queueing it again.", request_id)
             self.reviews.enqueue(request_id)
+
+    def _incomplete(self, proposal: Proposal, case: Case) -> Verdict | None:
+        if not (self.settings.require_parts and (missing := missing_parts(proposal, warnings(case)))):
+            return None
+        reason = f"An action of high impact must state its {', '.join(missing)}. Propose it again with them."
+        return Verdict(verdict="deny", layer="organisation", reason=reason, warnings=warnings(case))
 
     def _take_appeal(self, transaction: Transaction, proposal: Proposal, agent: str) -> Request | None:
         appeals = self.store.key("appeals", agent)
@@ -108,8 +127,11 @@ class Intake:
         prefers_private = self.preferences.is_on("private_delivery", proposal.requester)
         private = proposal.delivery == "private" or prefers_private
         now = self.store.now()
-        first = transitions.proposed(request_id, proposal, agent, private, now, self.settings)
-        return replace(first, request=amend(first.request, now, **fields))
+        hook_time = self.standings.hook_seconds(proposal)
+        first = transitions.proposed(request_id, proposal, agent, now, self.settings, hook_time)
+        fields["private"] = private or fields.get("private", False)
+        actor = proposal.requester if fields.get("revised") else first.actor
+        return replace(first, actor=actor, request=amend(first.request, now, **fields))
 
     def _stage_decided(self, transaction: Transaction, first: Change, verdict: Verdict) -> Request:
         decided = transitions.reviewed(first.request, verdict, first.request.created_at, self.settings)

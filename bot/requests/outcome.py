@@ -5,7 +5,8 @@ import json
 from pydantic import JsonValue
 
 from ringi.bot.requests.proposal import Proposal, SuccessCheck
-from ringi.bot.requests.request import Result, State
+from ringi.bot.requests.request import State
+from ringi.bot.requests.result import Result
 
 
 def judge(proposal: Proposal, result: Result) -> tuple[State, str]:

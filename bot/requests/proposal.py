@@ -92,6 +92,10 @@ class Proposal(Part):
     success_check: str | SuccessCheck | None = None
     stop_condition: str | StopCondition | None = None
     execution: Literal["live", "sandboxed", "manual", "plan"] = "live"
+    provider: Name | None = Field(None, description="The service that will carry it out.")
+    account: Name | None = Field(None, description="The account that it will act as.")
+    environment: Name | None = Field(None, description="Such as staging or production.")
+    unattended: bool = Field(False, description="Nobody can answer, so an ask becomes a refusal.")
     batch: Name | None = None
     parent: Name | None = None
     replaces: Name | None = None
@@ -99,7 +103,8 @@ class Proposal(Part):
     @cached_property
     def digest(self) -> str:
         """What an answer is given to. Defaults are left out, so a new optional field changes no digest."""
-        covered = {"requester", "action", "scope", "success_check", "stop_condition", "execution"}
+        covered = {"requester", "action", "scope", "success_check", "stop_condition"}
+        covered |= {"execution", "provider", "account", "environment"}
         return fingerprint(self.model_dump(mode="json", include=covered, exclude_defaults=True))
 
     def but(self, **changes: object) -> "Proposal":

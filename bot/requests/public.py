@@ -3,7 +3,8 @@
 from pydantic import BaseModel, Field
 
 from ringi.bot.requests.proposal import Action
-from ringi.bot.requests.request import Request, Result, State
+from ringi.bot.requests.request import Request, State
+from ringi.bot.requests.result import Result
 from ringi.bot.review.verdict import Decision, Risk
 
 

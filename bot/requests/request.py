@@ -3,10 +3,12 @@
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field
 
 from ringi.bot.access.identity import platform_of
-from ringi.bot.requests.proposal import Part, Proposal
+from ringi.bot.access.permissions import Permission
+from ringi.bot.requests.proposal import Proposal
+from ringi.bot.requests.result import Result
 from ringi.bot.review.verdict import Risk, Verdict
 
 FORMAT = 1
@@ -56,14 +58,16 @@ class Claim(Record):
     at: float
 
 
-class Result(Part):
-    """What the executor says happened."""
+class Difference(Record):
+    """How one field differs from the version before. `text` is masked."""
 
-    ok: bool
-    evidence: JsonValue = None
-    error: str | None = None
-    stopped: str | None = Field(None, description="Why the executor stopped before the end.")
-    cost: float | None = Field(None, ge=0)
+    name: str
+    text: str
+
+
+class Explanation(Record):
+    text: str
+    failed: bool = False
 
 
 class Card(Record):
@@ -91,11 +95,14 @@ class Request(Record):
     created_at: float
     updated_at: float
     revision: int = 0
+    needs: Permission = "manage"  # What its requester must hold for it to run.
+    dropped: bool = False  # Its payload is past the retention period, and gone.
 
     deadline: float | None = None  # When the present state lapses.
     expires_at: float | None = None  # When the chance to answer ends.
     asked_at: float | None = None
     remind_at: float | None = None
+    time_left: float | None = None  # While it is paused.
 
     verdict: Verdict | None = None
     warnings: tuple[Risk, ...] = ()  # Known before the verdict is, so kept beside it.
@@ -103,6 +110,9 @@ class Request(Record):
     claim: Claim | None = None
     result: Result | None = None
     superseded_by: str | None = None
+    revised: bool = False  # Its requester made this version.
+    differences: tuple[Difference, ...] = ()
+    explanation: Explanation | None = None
     offer_taken: bool = False
     appeal: str | None = None  # The card that its requester made of the reviewer's denial.
     appeal_of: str | None = None
@@ -110,6 +120,8 @@ class Request(Record):
     private: bool = False  # Its content stays out of shared places.
     cards: tuple[Card, ...] = ()
     cards_lost: int = 0
+    gathered: bool = False  # Its batch has been divided into cards.
+    sheet: str | None = None  # The first request on the card that it shares with others.
     strangers: tuple[str, ...] = ()  # Those who tried to answer and may not.
 
     event_count: int = 0
@@ -124,10 +136,18 @@ class Request(Record):
         return platform_of(self.requester)
 
     @property
+    def denied_by_reviewer(self) -> bool:
+        return self.verdict is not None and (self.verdict.layer, self.verdict.verdict) == ("reviewer", "deny")
+
+    @property
     def concerns_requester(self) -> bool:
-        """They were asked, or the reviewer refused on their behalf. Either way they see a card."""
-        refused = self.verdict and (self.verdict.layer, self.verdict.verdict) == ("reviewer", "deny")
-        return self.asked_at is not None or bool(refused)
+        """They see a card: they were asked, wrote this version, or can overrule its denial."""
+        return self.asked_at is not None or self.revised or self.denied_by_reviewer
+
+    @property
+    def awaits_sheet(self) -> bool:
+        """It has no card yet, as more of its batch may be coming."""
+        return self.state.is_open and self.proposal.batch is not None and not self.gathered
 
     @property
     def offer(self) -> tuple[str, ...]:
@@ -138,7 +158,7 @@ class Request(Record):
 
     @property
     def can_appeal(self) -> bool:
-        return self.state is State.DENIED and self.concerns_requester and not (self.answer or self.appeal)
+        return self.denied_by_reviewer and not (self.appeal or self.dropped or self.proposal.unattended)
 
     @property
     def due(self) -> float | None:

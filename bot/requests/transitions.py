@@ -3,7 +3,8 @@
 from ringi.bot.errors import Conflict, Refusal
 from ringi.bot.requests.outcome import judge
 from ringi.bot.requests.proposal import Proposal
-from ringi.bot.requests.request import Answer, Card, Claim, Request, Result, State
+from ringi.bot.requests.request import Answer, Card, Claim, Request, State
+from ringi.bot.requests.result import Result
 from ringi.bot.requests.states import GATE, Change, amend, move, wrong_state
 from ringi.bot.review.verdict import Verdict
 from ringi.config.settings import Settings
@@ -16,7 +17,7 @@ class NeedsConfirming(Refusal):
 
 
 def proposed(
-    request_id: str, proposal: Proposal, agent: str, private: bool, now: float, settings: Settings
+    request_id: str, proposal: Proposal, agent: str, now: float, settings: Settings, extra_time: float = 0
 ) -> Change:
     limit = settings.chat_expiry if proposal.origin == "chat" else settings.background_expiry
     life = _earliest(limit, proposal.expires_in)
@@ -32,15 +33,22 @@ def proposed(
         updated_at=now,
         expires_at=expires_at,
         # Room for a second attempt, should the first worker die.
-        deadline=_earliest(expires_at, now + 2 * settings.reviewer_timeout + 5),
-        private=private,
+        deadline=_earliest(expires_at, now + 2 * (settings.reviewer_timeout + extra_time) + 5),
     )
-    return Change(request, "proposed", f"agent:{agent}", {"requester": proposal.requester}, redraw=False)
+    told = {"requester", "conversation", "parent", "replaces", "batch", "provider", "account", "environment"}
+    detail = proposal.model_dump(mode="json", include=told, exclude_none=True)
+    return Change(request, "proposed", f"agent:{agent}", detail, redraw=False)
 
 
 def reviewed(request: Request, verdict: Verdict, now: float, settings: Settings) -> Change | None:
     if request.state is not State.REVIEWING:
         return None
+    if verdict.verdict == "allow" and request.revised:
+        # An edit is not an answer: its author may have more to change.
+        reason = "You revised it. Nothing else objects."
+        verdict = verdict.model_copy(
+            update={"verdict": "ask", "reason": reason, "rule": None, "layer": "default"}
+        )
     if verdict.verdict == "allow":
         after = move(request, State.APPROVED, verdict.reason, now, deadline=now + settings.claim_window)
     elif verdict.verdict == "deny":
@@ -103,11 +111,48 @@ def answered(
         reason = f"The requester denied it: {note}" if note else "The requester denied it."
         after = move(request, State.DENIED, reason, now, answer=answer)
         return Change(after, "denied", person, {"note": note} if note else {})
+    if request.state is State.PAUSED:
+        raise wrong_state(request)
     if not confirmed and now - (request.asked_at or now) > settings.confirm_after:
         raise NeedsConfirming("This card is old. Confirm that you still want it.")
     deadline = now + settings.claim_window
     after = move(request, State.APPROVED, "The requester allowed it.", now, answer=answer, deadline=deadline)
-    return Change(after, "allowed", person)
+    return Change(after, "allowed", person, {"digest": request.digest})
+
+
+def paused(request: Request, person: str, now: float) -> Change:
+    left = request.expires_at - now if request.expires_at else None
+    after = move(request, State.PAUSED, "The requester paused it.", now, expires_at=None, time_left=left)
+    return Change(after, "paused", person)
+
+
+def resumed(request: Request, person: str, now: float, settings: Settings) -> Change:
+    if request.state is not State.PAUSED or not request.verdict:
+        raise wrong_state(request)
+    expires_at = None if request.time_left is None else now + request.time_left
+    unposted = request.platform != "web" and not request.cards
+    deadline = _earliest(expires_at, now + settings.delivery_limit if unposted else None)
+    times = {"expires_at": expires_at, "deadline": deadline, "time_left": None}
+    return Change(move(request, State.PENDING, request.verdict.reason, now, **times), "resumed", person)
+
+
+def superseded(request: Request, person: str, new_id: str, changed: list[str], now: float) -> Change:
+    reason = "The requester revised it. This version never runs."
+    after = move(request, State.SUPERSEDED, reason, now, superseded_by=new_id)
+    return Change(after, "revised", person, {"next": new_id, "fields": list(changed)})
+
+
+def replaced(request: Request, new_id: str, now: float) -> list[Change]:
+    """The agent's next version. An old one that could still run is withdrawn, so that only one can."""
+    actor = f"agent:{request.agent}"
+    noted = Change(amend(request, now), "replaced", actor, {"next": new_id}, redraw=False)
+    if not (request.state.is_undecided or request.state is State.APPROVED):
+        return [noted]
+    return [noted, *filter(None, [cancelled(request, actor, "The agent replaced it.", now)])]
+
+
+def delegated(request: Request, child_id: str, now: float) -> Change:
+    return Change(amend(request, now), "delegated", f"agent:{request.agent}", {"child": child_id}, False)
 
 
 def stranger_refused(request: Request, person: str, now: float) -> Change | None:
@@ -149,7 +194,7 @@ def reported(request: Request, result: Result, claim_id: str | None, actor: str,
     if request.result == result:
         return None
     state, reason = judge(request.proposal, result)
-    detail = result.model_dump(mode="json", exclude_none=True)
+    detail = result.model_dump(mode="json", exclude_defaults=True)
     return Change(move(request, state, reason, now, result=result), "reported", actor, detail)
 
 
@@ -177,6 +222,10 @@ def undeliverable(request: Request, why: str, now: float) -> Change | None:
 def made_private(request: Request, person: str, now: float) -> Change:
     if not request.state.is_open:
         raise wrong_state(request)
+    return hidden(request, person, now)
+
+
+def hidden(request: Request, person: str, now: float) -> Change:
     cards = tuple(old if old.private else old.model_copy(update={"role": "pointer"}) for old in request.cards)
     return Change(amend(request, now, private=True, cards=cards), "moved_to_dm", person)
 

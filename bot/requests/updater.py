@@ -1,8 +1,10 @@
 """Applies transitions to stored requests, always after whatever the clock has done to them."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 
 from ringi.bot.access.identity import PLATFORM_NAMES
+from ringi.bot.errors import NotFound
 from ringi.bot.requests import transitions
 from ringi.bot.requests.request import Request, State
 from ringi.bot.requests.states import Change
@@ -13,6 +15,8 @@ from ringi.bot.store.transaction import Transaction
 from ringi.config.settings import Settings
 
 Step = Callable[[Request, float], Change | list[Change] | None]
+# Adds its own writes to the commit that takes a request from the first state given to the second.
+Watcher = Callable[[Transaction, Request | None, Request], None]
 
 
 class Updater:
@@ -20,28 +24,45 @@ class Updater:
         self._settings = settings
         self._store = store
         self._ledger = ledger
+        self.watchers: list[Watcher] = []
 
     def current(self, request_id: str) -> Request:
         """The request as it truly is, even when the sweep is late."""
         return self.apply(request_id, lambda _request, _now: None)
 
+    def now(self) -> float:
+        return self._store.now()
+
     def apply(self, request_id: str, step: Step) -> Request:
         """Runs `step` on the latest state until its change commits. It may run more than once."""
+        return self.apply_all([request_id], step)[0]
+
+    def apply_all(self, request_ids: Sequence[str], step: Step) -> list[Request]:
+        """The same for several requests, in one commit."""
         while True:
-            request, now = self._ledger.load(request_id)
+            requests, now = self._ledger.load_many(request_ids)
+            if not requests:
+                raise NotFound(f"There is no request {request_ids[0][:40]!r}.")
             transaction = self._store.transaction()
-            if lapse := transitions.lapsed(request, now, self._settings):
-                self.stage(transaction, request, lapse)
+            if lapses := [
+                (r, lapse) for r in requests if (lapse := transitions.lapsed(r, now, self._settings))
+            ]:
+                for request, lapse in lapses:
+                    self.stage(transaction, request, lapse)
                 transaction.commit()
                 continue
-            changes = step(request, now)
-            if changes is None:
-                return request
-            if request.deadline is not None:
-                transaction.before(request.deadline)
-            after = self.stage(transaction, request, *(changes if isinstance(changes, list) else [changes]))
-            if transaction.commit():
+            after = [self._stage_step(transaction, request, step(request, now)) for request in requests]
+            if all(map(operator.is_, requests, after)) or transaction.commit():
                 return after
+
+    def _stage_step(
+        self, transaction: Transaction, request: Request, changes: Change | list[Change] | None
+    ) -> Request:
+        if changes is None:
+            return request
+        if request.deadline is not None:
+            transaction.before(request.deadline)
+        return self.stage(transaction, request, *(changes if isinstance(changes, list) else [changes]))
 
     def stage(self, transaction: Transaction, before: Request | None, *changes: Change) -> Request:
         after = changes[-1].request
@@ -52,7 +73,10 @@ class Updater:
         for change in changes:
             if change.also:
                 change.also(transaction)
-        return self._ledger.stage(transaction, before, changes)
+        after = self._ledger.stage(transaction, before, changes)
+        for watch in self.watchers:
+            watch(transaction, before, after)
+        return after
 
     def _is_reachable(self, platform: str) -> bool:
         return (

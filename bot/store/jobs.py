@@ -11,10 +11,11 @@ from ringi.bot.store.lease import Lease
 
 
 class JobQueue:
-    def __init__(self, store: Store, name: str, function: str) -> None:
+    def __init__(self, store: Store, name: str, function: str, *arguments: str) -> None:
         self._store = store
         self._name = name
         self._function = function
+        self._arguments = arguments  # They come before the subject.
         self.rq = Queue(
             f"{store.prefix}.{name}",
             connection=store.binary,
@@ -26,7 +27,7 @@ class JobQueue:
         # RQ's timer cannot interrupt a blocking call, so jobs keep their own deadlines.
         self.rq.enqueue_call(
             self._function,
-            args=(subject,),
+            args=(*self._arguments, subject),
             job_id=self._job_id(subject),
             timeout=-1,
             result_ttl=0,

@@ -69,7 +69,17 @@ class Ledger:
     def redraw(self, transaction: Transaction, request: Request, now: float) -> None:
         if request.platform != "web" and request.concerns_requester:
             chat = request.proposal.conversation or request.requester
-            Outbox(self._store, request.platform).add(transaction, chat, f"card:{request.id}", now)
+            item = f"sheet:{request.sheet}" if request.sheet else f"card:{request.id}"
+            Outbox(self._store, request.platform).add(transaction, chat, item, now)
+
+    def stage_sheet(self, transaction: Transaction, request_ids: Sequence[str]) -> None:
+        """Fixes which requests share a card."""
+        transaction.add("RPUSH", self._store.key("sheet", request_ids[0]), *request_ids)
+
+    def sheet(self, first_id: str) -> list[str]:
+        if not (ids := self._store.redis.lrange(self._store.key("sheet", first_id), 0, -1)):
+            raise NotFound(f"There is no batch {first_id[:40]!r}.")
+        return list(ids)
 
     def due_ids(self, limit: int) -> list[str]:
         ids: list[str] = self._store.redis.zrangebyscore(self._timers, 0, self._store.now(), 0, limit)
@@ -99,10 +109,16 @@ class Ledger:
 
     def undecided(self, person: str) -> Iterator[Request]:
         """Those in review, then those open: the order in which a request passes through them."""
-        for index in (self._store.key("reviewing", person), self._store.key("open", person)):
-            ids = self._store.redis.zrange(index, 0, -1)
-            for start in range(0, len(ids), _PAGE):
-                yield from self.load_many(ids[start : start + _PAGE])[0]
+        yield from self.in_review(person)
+        yield from self._all_in(self._store.key("open", person))
+
+    def in_review(self, person: str) -> Iterator[Request]:
+        return self._all_in(self._store.key("reviewing", person))
+
+    def _all_in(self, index: str) -> Iterator[Request]:
+        ids = self._store.redis.zrange(index, 0, -1)
+        for start in range(0, len(ids), _PAGE):
+            yield from self.load_many(ids[start : start + _PAGE])[0]
 
     def count_open(self, person: str) -> int:
         return int(self._store.redis.zcard(self._store.key("open", person)))

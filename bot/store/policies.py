@@ -1,5 +1,6 @@
 """Each person's policy, and the actions that they have denied."""
 
+from ringi.bot.access.access import Access
 from ringi.bot.requests.proposal import Proposal, fingerprint
 from ringi.bot.rules.policy import Policy
 from ringi.bot.store.connection import Store, seconds
@@ -7,8 +8,9 @@ from ringi.bot.store.transaction import Transaction
 
 
 class Policies:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, access: Access) -> None:
         self._store = store
+        self._access = access
 
     def load(self, person: str, transaction: Transaction | None = None) -> Policy:
         """With a transaction, that commits only if the policy is still this one."""

@@ -3,14 +3,24 @@
 from pathlib import Path
 
 from ringi.bot.access.access import Access
+from ringi.bot.audit.upkeep import add_audit
+from ringi.bot.background import Background
 from ringi.bot.cards.answers import Answers
+from ringi.bot.cards.batch_buttons import BatchButtons
 from ringi.bot.cards.commands import CardCommands
 from ringi.bot.cards.desk import Desk
+from ringi.bot.cards.explanations import Explanations
+from ringi.bot.cards.lists import Lists
+from ringi.bot.cards.member_commands import add_members
+from ringi.bot.cards.revise_buttons import ReviseButtons
 from ringi.bot.cards.rule_buttons import RuleButtons
 from ringi.bot.cards.rule_commands import RuleCommands
 from ringi.bot.core import Core
+from ringi.bot.organisation.upkeep import add_organisation
+from ringi.bot.requests.batches import Batches
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.intake import Intake
+from ringi.bot.requests.outcomes import add_outcomes
 from ringi.bot.requests.timers import Timers
 from ringi.bot.requests.updater import Updater
 from ringi.bot.review.findings import Protected
@@ -38,20 +48,33 @@ def build_core(settings: Settings) -> Core:
     store = Store(settings.redis_url.get_secret_value(), settings.redis_prefix)
     ledger = Ledger(store, settings.secret_key.get_secret_value().encode())
     updater = Updater(settings, store, ledger)
-    access = Access(settings)
+    access = Access(settings, store)
     reviews = JobQueue(store, "reviews", "ringi.workers.jobs.review")
-    preferences, policies = Preferences(store), Policies(store)
-    standings = Standings(policies)
+    preferences, policies = Preferences(store), Policies(store, access)
+    standings = Standings(settings, policies, access)
     intake = Intake(settings, store, ledger, updater, preferences, standings, build_review(settings), reviews)
     gate = Gate(settings, store, ledger, updater, access, preferences, standings, intake)
+    timers = Timers(settings, store, ledger, updater)
     rulebook = Rulebook(gate, policies)
-    desk = Desk(gate)
+    core = Core(settings, store, access, gate, timers, Desk(gate), rulebook, Lists(gate), Background(store))
+    for add in (_add_cards, add_members, add_organisation, add_outcomes, add_audit):
+        add(core)
+    return core
+
+
+def _add_cards(core: Core) -> None:
+    gate = core.gate
     answers = Answers(gate)
     for feature in (
         answers,
-        RuleButtons(gate, rulebook, answers),
+        ReviseButtons(gate, answers),
+        BatchButtons(gate),
+        Explanations(gate, core.background),
+        RuleButtons(gate, core.rulebook, answers),
         CardCommands(gate),
-        RuleCommands(rulebook, desk),
+        RuleCommands(core.rulebook, core.desk),
     ):
-        feature.register(desk)
-    return Core(settings, store, access, gate, Timers(settings, store, ledger, updater), desk, rulebook)
+        feature.register(core.desk)
+    batches = Batches(gate)
+    gate.updater.watchers.append(batches.watch)
+    core.background.repeat("batches", batches.seal_due, 0.2)

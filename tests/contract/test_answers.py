@@ -3,7 +3,7 @@
 import pytest
 
 from ringi.bot.errors import Conflict
-from ringi.bot.requests.request import Result
+from ringi.bot.requests.result import Result
 from tests.contract.conftest import in_chat, on_every_adapter, on_every_transport
 from tests.support.clock import age
 

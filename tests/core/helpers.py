@@ -2,7 +2,7 @@
 
 from ringi.bot.cards.ports import Actor, Place
 from ringi.bot.requests.audit import chain_fault
-from ringi.bot.requests.request import Result
+from ringi.bot.requests.result import Result
 from tests.support.stack import proposal
 
 OWNER = "web:owner"

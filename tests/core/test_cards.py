@@ -9,7 +9,7 @@ from ringi.bot.cards import view as limits
 from ringi.bot.cards.card import card
 from ringi.bot.cards.text import units, visible
 from ringi.bot.cards.view import Line, Mention
-from ringi.bot.requests.request import Result
+from ringi.bot.requests.result import Result
 from tests.core.helpers import AT_INBOX, OWNER
 from tests.support.clock import age
 from tests.support.stack import proposal

@@ -61,9 +61,9 @@ def lose_reply(proxy, call, *arguments):
 def test_a_proposal_sent_again_is_the_same_request(core, proxy):
     approved(core.gate)  # Redis now knows the script, so the next reply is to a real commit.
     lose_reply(proxy, core.gate.propose, proposal(), "default", "key")
-    ((first, _),) = core.desk.open_cards(OWNER, 0, 10)
+    ((first, _),) = core.lists.open_cards(OWNER, 0, 10)
     assert core.gate.propose(proposal(), "default", "key").id == first.id
-    assert core.desk.count_open(OWNER) == 1
+    assert core.lists.count_open(OWNER) == 1
 
 
 def test_a_click_is_not_said_to_have_failed_and_the_next_shows_that_it_counted(core, proxy):

@@ -76,7 +76,7 @@ def test_a_key_with_other_content_conflicts_unless_another_agent_uses_it(core, c
     first = core.gate.propose(proposal(), idempotency_key="once")
     with pytest.raises(Conflict, match="different proposal"):
         core.gate.propose(proposal(**change), idempotency_key="once")
-    assert core.desk.count_open(OWNER) == 1
+    assert core.lists.count_open(OWNER) == 1
     assert core.gate.propose(proposal(**change), "another", "once").id != first.id
 
 
@@ -90,7 +90,7 @@ def test_a_missing_or_anonymous_requester_is_refused(who):
 def test_with_no_owners_nobody_is_trusted_even_to_read(core, person):
     with pytest.raises(Forbidden, match="RINGI_OWNERS"):
         core.gate.propose(proposal(person, "ls"))
-    assert core.desk.history(person, 0, 10) == []
+    assert core.lists.history(person, 0, 10) == []
 
 
 def test_someone_who_loses_access_can_neither_answer_nor_have_an_approval_run(make_core):
@@ -145,4 +145,4 @@ def test_two_prefixes_on_one_redis_share_nothing(make_core):
     with pytest.raises(NotFound):
         other.gate.claim(mine.id, mine.digest)
     for core, request in ((one, mine), (other, theirs)):
-        assert [listed.id for listed, _ in core.desk.open_cards(OWNER, 0, 10)] == [request.id]
+        assert [listed.id for listed, _ in core.lists.open_cards(OWNER, 0, 10)] == [request.id]

@@ -69,7 +69,7 @@ def test_one_idempotency_key_makes_one_request(core):
     for n in ROUNDS:
         made = race(*[partial(core.gate.propose, proposal(), idempotency_key=f"key {n}")] * 8)
         assert len({request.id for request in made}) == 1
-    assert core.desk.count_open(OWNER) == len(ROUNDS)
+    assert core.lists.count_open(OWNER) == len(ROUNDS)
 
 
 def test_one_of_many_proposals_gets_a_contested_key(core):
@@ -78,4 +78,4 @@ def test_one_of_many_proposals_gets_a_contested_key(core):
         calls = [partial(core.gate.propose, rival, idempotency_key=f"key {n}") for rival in rivals]
         (won,) = filter(None, race(*calls))
         assert core.gate.get(won.id).proposal == won.proposal
-    assert core.desk.count_open(OWNER) == len(ROUNDS)
+    assert core.lists.count_open(OWNER) == len(ROUNDS)

@@ -11,7 +11,7 @@ def test_a_model_that_spends_its_budget_on_reasoning_asks_with_the_cause_on_the_
         model.say(None, "length", reasoning_content="Let me think.")
         stack = make_stack(["worker"], **model.settings())
         stack.wait_for(stack.propose(), "pending")
-    ((_, card),) = stack.core.desk.open_cards(OWNER, 0, 10)
+    ((_, card),) = stack.core.lists.open_cards(OWNER, 0, 10)
     assert "token budget" in card.as_text()
 
 
@@ -19,7 +19,7 @@ def test_with_no_worker_the_card_still_comes_and_says_why(make_core):
     core = make_core(reviewer_model="judge")
     age(core.gate, core.gate.propose(proposal()), 120)
     core.timers.sweep()
-    ((_, card),) = core.desk.open_cards(OWNER, 0, 10)
+    ((_, card),) = core.lists.open_cards(OWNER, 0, 10)
     assert "No worker finished the review" in card.as_text()
 
 

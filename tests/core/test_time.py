@@ -3,7 +3,7 @@
 import pytest
 
 from ringi.bot.errors import Conflict
-from ringi.bot.requests.request import Result
+from ringi.bot.requests.result import Result
 from tests.core.helpers import AT_INBOX, DONE, OWNER, approved, executing, stored, trail
 from tests.support.clock import age
 from tests.support.stack import proposal
@@ -67,7 +67,7 @@ def test_heartbeats_keep_a_lease(core):
 def test_a_lapsed_lease_is_never_rerun_and_one_late_result_corrects_it(core):
     gate, request = core.gate, executing(core.gate)
     assert after(core, request, 60) == "unknown"
-    assert "Nothing ran" not in core.desk.details(OWNER, request.id).as_text()
+    assert "Nothing ran" not in core.lists.details(OWNER, request.id).as_text()
     for executor in ("mine", "another"):
         with pytest.raises(Conflict):
             gate.claim(request.id, request.digest, executor)

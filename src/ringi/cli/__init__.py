@@ -7,12 +7,15 @@ import typer
 
 from ringi.bot.errors import Refusal
 from ringi.cli.api_key import api_key
+from ringi.cli.audit import audit
 from ringi.cli.chat import chat
 from ringi.cli.demo import demo
 from ringi.cli.evaluate import evaluate
 from ringi.cli.failure import Failure
 from ringi.cli.init import init
+from ringi.cli.keys import keys
 from ringi.cli.login import login
+from ringi.cli.members import members
 from ringi.cli.review import review
 from ringi.cli.rules import rules
 from ringi.cli.run import run
@@ -30,6 +33,9 @@ app.command("eval")(evaluate)
 app.command()(init)
 app.command()(login)
 app.add_typer(rules, name="rules")
+app.add_typer(members, name="members")
+app.add_typer(keys, name="keys")
+app.add_typer(audit, name="audit")
 app.command()(api_key)
 app.command()(web)
 app.command()(chat)

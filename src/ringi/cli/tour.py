@@ -84,7 +84,7 @@ class Tour:
     def _ask(self, request: ringi.Request) -> None:
         if request.state != "pending":
             return
-        for _, card in self._core.desk.open_cards(LOCAL_OWNER, 0, 1):
+        for _, card in self._core.lists.open_cards(LOCAL_OWNER, 0, 1):
             body = card.as_text().removeprefix(card.title)
             panel = Panel(Text.assemble((card.title, "bold"), body), border_style="yellow", expand=False)
             self._console.print(Padding(panel, (0, 0, 0, 3), expand=False))

@@ -1,0 +1,1 @@
+"""The audit record: reading, verifying, exporting and dropping it."""

@@ -1,0 +1,59 @@
+"""Explain: the reviewer model's account of an action. It decides nothing, and the card stays open."""
+
+from ringi.bot.background import Background
+from ringi.bot.cards import card, details, wording
+from ringi.bot.cards.desk import Click, Desk, notice
+from ringi.bot.cards.letters import Letter, Letters
+from ringi.bot.cards.view import Reply, View
+from ringi.bot.errors import Refusal
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import Explanation, Request
+from ringi.bot.requests.states import GATE, Change, amend
+
+_THREADS = 2
+
+
+class Explanations:
+    def __init__(self, gate: Gate, background: Background) -> None:
+        self._gate = gate
+        self._reviewer = gate.intake.review.reviewer
+        self._tasks = background.queue("explanations", self._write, _THREADS if self._reviewer else 0)
+
+    def register(self, desk: Desk) -> None:
+        desk.clicks["explain"] = self._explain
+
+    def _explain(self, click: Click) -> Reply:
+        request = self._gate.look(click.request_id, click.actor.person)
+        if request.explanation and not request.explanation.failed:
+            return Reply(view=_view(request))
+        if not self._reviewer:
+            return notice("Explain needs a reviewer model, and none is set up (RINGI_REVIEWER_MODEL).")
+        # A model takes longer than any platform waits for the answer to a click.
+        if not self._tasks.is_owed(request.id):
+            transaction = self._gate.store.transaction()
+            self._tasks.stage(transaction, request.id)
+            transaction.commit()
+        by_dm = "" if request.platform == "web" else " and come by DM"
+        return notice(f"Asking the reviewer model. Its account will appear in View details{by_dm}.")
+
+    def _write(self, request_id: str) -> None:
+        assert self._reviewer, "only a process with a model takes this work"
+        try:
+            explanation = Explanation(text=self._reviewer.explain(self._gate.get(request_id).proposal))
+        except Refusal as failure:
+            explanation = Explanation(text=str(failure), failed=True)
+
+        def step(request: Request, now: float) -> Change:
+            after = amend(request, now, explanation=explanation)
+            letter = Letter(request.requester, None, _view(after))
+            send = (
+                None if request.platform == "web" else lambda tx: Letters(self._gate.store).stage(tx, letter)
+            )
+            return Change(after, "explained", GATE, {"failed": explanation.failed}, False, send)
+
+        self._gate.updater.apply(request_id, step)
+
+
+def _view(request: Request) -> View:
+    title = f"Explanation: {wording.action_name(request.proposal.action)}"
+    return View(title, tuple(details.explanation(request)), (card.details_button(request),)).fit()

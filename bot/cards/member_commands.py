@@ -1,0 +1,5 @@
+from ringi.bot.core import Core
+
+
+def add_members(core: Core) -> None:
+    pass

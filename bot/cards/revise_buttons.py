@@ -1,0 +1,84 @@
+"""Revise: choose a field of the input, and edit it as text."""
+
+from dataclasses import dataclass
+
+from ringi.bot.access.identity import platform_of
+from ringi.bot.access.signin import SignIn
+from ringi.bot.cards import card, wording
+from ringi.bot.cards.answers import Answers
+from ringi.bot.cards.desk import Click, Desk, notice
+from ringi.bot.cards.text import units
+from ringi.bot.cards.view import BUTTON_UNITS, PROMPT_UNITS, Block, Button, Line, Link, Prompt, Reply, View
+from ringi.bot.errors import Conflict
+from ringi.bot.requests.fields import Field, fields
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import Request, State
+from ringi.bot.requests.revisions import Revisions, field_at
+
+_PAGE_LENGTH = 10
+
+
+@dataclass(frozen=True)
+class ReviseButtons:
+    gate: Gate
+    answers: Answers
+
+    def register(self, desk: Desk) -> None:
+        desk.clicks["revise"] = self._choose
+        desk.clicks["field"] = self._open_editor
+        desk.prompts["field"] = self._revise
+
+    def _choose(self, click: Click) -> Reply:
+        request = self.gate.look(click.request_id, click.actor.person)
+        if not request.state.is_open:
+            return self.answers.too_late(click)
+        editable, start = list(enumerate(fields(request.proposal.action))), click.number
+        shown = editable[start : start + _PAGE_LENGTH]
+        advice = "Edit a field to get a new card, or send the request back to the agent with a note."
+        blocks: list[Block] = [Line("", advice, "quiet")]
+        blocks += [Line(_name(field, 60), wording.line(field.text, 140) or "(empty)") for _, field in shown]
+        buttons = [
+            Button(f"Edit {_name(field, BUTTON_UNITS - 5)}", card.action("field", request.id, str(number)))
+            for number, field in shown
+        ]
+        if (rest := start + _PAGE_LENGTH) < len(editable):
+            buttons.append(Button("More fields", card.action("revise", request.id, str(rest))))
+        buttons.append(Button("Send a note", card.action("note", request.id)))
+        title = f"Revise: {wording.action_name(request.proposal.action)}"
+        return Reply(view=View(title, tuple(blocks), tuple(buttons)).fit())
+
+    def _open_editor(self, click: Click) -> Reply:
+        request = self.gate.look(click.request_id, click.actor.person)
+        if not request.state.is_open:
+            return self.answers.too_late(click)
+        field = field_at(request, click.number)
+        if units(field.text) > PROMPT_UNITS and platform_of(click.actor.place.conversation) != "web":
+            return Reply(view=self._to_the_inbox(request, field))
+        label = f"{_name(field, 30)}, one a line" if isinstance(field.value, list) else _name(field, 45)
+        return Reply(prompt=Prompt("Revise", label, card.action("field", click.subject), field.text))
+
+    def _to_the_inbox(self, request: Request, field: Field) -> View:
+        link = SignIn(self.gate.store, self.gate.settings).link(request.requester)
+        why = f"{_name(field, 60)} has {len(field.text):,} characters, more than this chat's editor holds."
+        blocks = (
+            Line("", why),
+            Link("Open it in the inbox", f"{link}?request={request.id}"),
+            Line("", "Choose Revise there. The link signs you in, once, so keep it to yourself.", "quiet"),
+        )
+        return View("Edit it in the inbox", blocks)
+
+    def _revise(self, click: Click, text: str) -> Reply:
+        try:
+            new = Revisions(self.gate).revise(click.request_id, click.actor.person, click.number, text)
+        except Conflict:
+            old = self.gate.get(click.request_id)
+            return notice(f"Your edit was not used. {wording.headline(old)}. {wording.status(old)}")
+        if new.state in (State.DENIED, State.UNDELIVERABLE):
+            return notice(f"Revised, but it will not run. {new.reason}")
+        return notice("Revised. Nothing runs until you allow the new card.")
+
+
+def _name(field: Field, limit: int) -> str:
+    """The end of a long name tells fields apart best."""
+    name = wording.line(field.name) or "(unnamed)"
+    return name if units(name) <= limit else "…" + name[-(limit - 1) // (1 if name.isascii() else 2) + 1 :]

@@ -1,0 +1,1 @@
+"""What an organisation sets for everyone: its policy and its hooks."""

@@ -1,0 +1,5 @@
+from ringi.bot.core import Core
+
+
+def add_organisation(core: Core) -> None:
+    pass

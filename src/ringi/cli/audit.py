@@ -1,0 +1,3 @@
+import typer
+
+audit = typer.Typer()

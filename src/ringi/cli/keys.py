@@ -1,0 +1,3 @@
+import typer
+
+keys = typer.Typer()
