@@ -167,7 +167,7 @@ class Gate:
             request.requester, proposal.conversation, transaction
         ):
             return f"Its requester no longer has access: it needs the {request.needs} permission."
-        standing = self.standings.of(proposal, transaction)
+        standing = self.standings.of(proposal, transaction, request.agent)
         if request.verdict and request.verdict.strictness == standing.strictness:
             return None
         if not request.answer:

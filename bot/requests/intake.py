@@ -69,7 +69,8 @@ class Intake:
         **fields: object,
     ) -> Request:
         """Adds a new request to a transaction. `fields` are set on it from the start."""
-        case = self.review.case(proposal, self.standings.of(proposal))
+        proposal = self.standings.placed(proposal, agent)
+        case = self.review.case(proposal, self.standings.of(proposal, agent=agent))
         first = self._proposed(
             request_id, proposal, agent, needs=needed(case.action, case.assessment), **fields
         )

@@ -1,6 +1,7 @@
 """What can happen to a request, as pure functions. One that returns None has met its own repeat."""
 
 from ringi.bot.errors import Conflict, Refusal
+from ringi.bot.organisation.unattended import unanswerable
 from ringi.bot.requests.outcome import judge
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.request import Answer, Card, Claim, Request, State
@@ -49,6 +50,8 @@ def reviewed(request: Request, verdict: Verdict, now: float, settings: Settings)
         verdict = verdict.model_copy(
             update={"verdict": "ask", "reason": reason, "rule": None, "layer": "default"}
         )
+    if request.proposal.unattended:
+        verdict = unanswerable(verdict)
     if verdict.verdict == "allow":
         after = move(request, State.APPROVED, verdict.reason, now, deadline=now + settings.claim_window)
     elif verdict.verdict == "deny":

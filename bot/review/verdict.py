@@ -15,6 +15,7 @@ Layer = Literal[
     "rule",
     "denied_before",
     "switch",
+    "unattended",
     "read_only",
     "trusted_folder",
     "reviewer",
