@@ -1,0 +1,82 @@
+"""How each tool, or kind of tool, is treated before anyone's rules are read."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+from ringi.bot.errors import Invalid
+from ringi.bot.requests.proposal import Action, Kind
+from ringi.bot.review.verdict import Verdict
+from ringi.bot.store.connection import Store
+from ringi.bot.store.transaction import Transaction
+
+Mode = Literal["allow", "review", "ask", "deny"]  # Loosest first.
+MODES: tuple[Mode, ...] = get_args(Mode)
+KINDS: tuple[str, ...] = get_args(Kind)
+
+
+class ModeTable(BaseModel):
+    format: Literal[1] = 1
+    modes: dict[str, Mode] = {}  # By `tool:NAME` or `kind:KIND`.
+    tightened: int = 0
+
+    def deciding(self, action: Action) -> str | None:
+        subjects = (f"tool:{action.tool.strip().casefold()}", f"kind:{action.kind}")
+        return next((subject for subject in subjects if subject in self.modes), None)
+
+    def mode(self, action: Action) -> Mode:
+        return self.modes.get(self.deciding(action) or "", "review")
+
+
+@dataclass(frozen=True)
+class Modes:
+    store: Store
+
+    def directive(self, action: Action, transaction: Transaction | None = None) -> tuple[Verdict | None, str]:
+        """The mode's verdict unless it is `review`, and a token that changes when modes are tightened."""
+        table = self.table(transaction)
+        mode, token = table.mode(action), str(table.tightened or "")
+        if mode == "review":
+            return None, token
+        by, _, name = str(table.deciding(action)).partition(":")
+        subject = f"the tool {name}" if by == "tool" else f"{name} actions"
+        reason = f"A manager set the mode of {subject} to {mode}."
+        return Verdict(verdict=mode, layer="mode", reason=reason), token
+
+    def table(self, transaction: Transaction | None = None) -> ModeTable:
+        """With a transaction, that commits only if the modes are still these."""
+        stored = self.store.redis.hget(self.store.key("modes"), "table")
+        if transaction:
+            transaction.expect(self.store.key("modes"), "table", stored)
+        return ModeTable.model_validate_json(stored) if stored else ModeTable()
+
+    def change(self, subject: str, mode: Mode | None) -> tuple[ModeTable, ModeTable]:
+        """Returns the table before and after. None clears a mode, so that a tool follows its kind."""
+        while True:
+            transaction = self.store.transaction()
+            before = self.table(transaction)
+            modes = {name: old for name, old in before.modes.items() if name != subject}
+            modes |= {subject: mode} if mode else {}
+            tighter = _may_tighten(before, subject, mode)
+            after = ModeTable(modes=dict(sorted(modes.items())), tightened=before.tightened + tighter)
+            transaction.add("HSET", self.store.key("modes"), "table", after.model_dump_json())
+            if transaction.commit():
+                return before, after
+
+
+def parse_subject(text: str) -> str:
+    by, _, name = (part.strip() for part in text.casefold().partition(":"))
+    if (by == "tool" and 0 < len(name) <= 200 and name.isprintable()) or (by == "kind" and name in KINDS):
+        return f"{by}:{name}"
+    raise Invalid(f"{text[:60]!r} is not tool:NAME or kind:KIND. The kinds are {', '.join(KINDS)}.")
+
+
+def _may_tighten(table: ModeTable, subject: str, new: Mode | None) -> bool:
+    # A tool with no mode follows its kind, and it could be of any kind.
+    inherited: list[Mode] = ["review"]
+    if subject.startswith("tool:"):
+        inherited += [mode for name, mode in table.modes.items() if name.startswith("kind:")]
+    old = table.modes.get(subject)
+    loosest_before = min(map(MODES.index, [old] if old else inherited))
+    return old != new and max(map(MODES.index, [new] if new else inherited)) > loosest_before
