@@ -96,7 +96,7 @@ class Listener:
         if not action.startswith(ACTION_PREFIX):
             return None
         if interaction.type is discord.InteractionType.modal_submit:
-            return partial(self._desk.submit, actor, action, modal_answer(data))
+            return partial(self._replies.submit, actor, action, modal_answer(data))
         if action.startswith(OPEN_PROMPT):
             return partial(self._replies.held_prompt, actor, action)
         clicked = interaction.message
@@ -117,8 +117,15 @@ class Listener:
             done.set_result(None)
 
 
-def _actor(user: discord.abc.Snowflake, channel_id: int | None, private: bool) -> Actor:
-    return Actor(f"discord:{user.id}", Place(f"discord:{channel_id}", private))
+def _actor(user: discord.User | discord.Member, channel_id: int | None, private: bool) -> Actor:
+    return Actor(f"discord:{user.id}", Place(f"discord:{channel_id}", private), _space(user))
+
+
+def _space(user: discord.User | discord.Member) -> str | None:
+    """A voice channel's guest has not joined, nor has someone who is yet to accept the server's rules."""
+    if isinstance(user, discord.Member) and not (user.pending or user.flags.guest):
+        return f"discord:{user.guild.id}"
+    return None
 
 
 def _said(message: discord.Message, actor: Actor, bot_id: int) -> Message:

@@ -2,15 +2,28 @@
 
 import re
 from dataclasses import dataclass, replace
+from urllib.parse import quote
 
 from ringi.bot.access.identity import local_id, platform_of
 from ringi.bot.cards.text import shorten, units
-from ringi.bot.cards.view import SUMMARY_UNITS, Block, Button, Code, Line, Mention, Paragraph, Time, View
+from ringi.bot.cards.view import (
+    SUMMARY_UNITS,
+    Block,
+    Button,
+    Code,
+    Line,
+    Link,
+    Mention,
+    Paragraph,
+    Time,
+    View,
+)
 
 _CONTENT_UNITS = 2000
 _EMBED_UNITS = 4096
 _ALL_EMBEDS_UNITS = 6000
 _MOST_BLOCKS = 120
+_URL_MARKS = ":/?#[]@!$&()*+,;=%"
 _COLOURS = {"neutral": 0x80848E, "waiting": 0xF0B232, "good": 0x23A55A, "bad": 0xDA373C}
 
 # Only what could start markup is escaped, because a phone's notification may show the backslashes.
@@ -83,7 +96,7 @@ def _pack(view: View) -> tuple[str, ...]:
 def _pieces(block: Block) -> list[str]:
     """A block too long for one embed carries on in the next."""
     drawn = _markdown(block)
-    if units(drawn) <= _EMBED_UNITS or isinstance(block, Mention | Time) or len(block.text) < 2:
+    if units(drawn) <= _EMBED_UNITS or isinstance(block, Mention | Time | Link) or len(block.text) < 2:
         return [drawn]
     middle = len(block.text) // 2
     head, tail = block.text[:middle], block.text[middle:]
@@ -108,6 +121,9 @@ def _markdown(block: Block) -> str:
         case Mention():
             user = _user_id(block)
             return label + (f"<@{user}>" if user else escape(block.person))
+        case Link():
+            # Between angle brackets an address is not read as markdown, and draws no preview.
+            return f"{label}<{quote(block.url, safe=_URL_MARKS)}>"
         case Time():
             return f"{label}<t:{int(block.at)}:f> (<t:{int(block.at)}:R>)"
         case Line():

@@ -5,15 +5,19 @@ import io
 import json
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import discord
+from redis import RedisError
 
 from ringi.adapters.discord.render import draw
-from ringi.adapters.discord.widgets import message_fields, modal
+from ringi.adapters.discord.widgets import INPUT_UNITS, message_fields, modal
+from ringi.adapters.editors import refusal_if_full
 from ringi.bot.cards.ports import Actor
-from ringi.bot.cards.view import ACTION_PREFIX, Button, Paragraph, Prompt, Reply, View
+from ringi.bot.cards.text import visible
+from ringi.bot.cards.view import ACTION_PREFIX, Button, Code, Line, Paragraph, Prompt, Reply, View
 
 if TYPE_CHECKING:
     from ringi.bot.cards.desk import Desk
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
 OPEN_PROMPT = f"{ACTION_PREFIX}~prompt:"
 # Discord wants a first response within 3 s, and the network needs some of that.
 PATIENCE = 1.5
-_PROMPT_SECONDS = 900
+_PROMPT_SECONDS = 86_400
 
 
 class Replies:
@@ -60,8 +64,22 @@ class Replies:
         for fields in await self._messages(actor, reply, discord.utils.DEFAULT_FILE_SIZE_LIMIT_BYTES):
             await user.send(**fields)
 
+    def submit(self, actor: Actor, action: str, text: str) -> Reply:
+        """Discord closes a modal whatever the answer, so a refusal hands the text back."""
+        reply = refusal_if_full(text, INPUT_UNITS) or self._desk.submit(actor, action, text)
+        if not reply.refused:
+            return reply
+        reopen: tuple[Button, ...] = ()
+        with suppress(RedisError):
+            reopen = self._hold(actor, Prompt("Edit again", "Your text", action, text)).buttons
+        typed = (Code("You typed", visible(text)),) if text else ()
+        return Reply(view=View("", (Line("", reply.notice, "warning"), *typed), reopen))
+
     def held_prompt(self, actor: Actor, action: str) -> Reply:
-        held = self._desk.recall(f"{actor.person}:{action}")
+        try:
+            held = self._desk.recall(f"{actor.person}:{action}")
+        except RedisError:
+            return Reply(notice="Ringi cannot reach its storage just now. Please try again.")
         if not held:
             return Reply(notice="This form has expired. Start again from the card.")
         return Reply(prompt=Prompt(**json.loads(held)))

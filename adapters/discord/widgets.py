@@ -11,7 +11,7 @@ import discord
 from ringi.adapters.discord.render import Drawing
 from ringi.bot.cards.view import Prompt
 
-_INPUT_UNITS = 4000
+INPUT_UNITS = 4000
 _STYLES = {
     "plain": discord.ButtonStyle.secondary,
     "primary": discord.ButtonStyle.success,
@@ -43,7 +43,8 @@ def modal(prompt: Prompt) -> discord.ui.Modal:
         custom_id="text",
         style=discord.TextStyle.paragraph,
         default=prompt.value or None,
-        max_length=_INPUT_UNITS,
+        max_length=INPUT_UNITS,
+        required=not prompt.value,  # Emptying a text is an edit too.
     )
     form.add_item(discord.ui.Label(text=prompt.label, component=field))
     form.stop()
@@ -51,4 +52,4 @@ def modal(prompt: Prompt) -> discord.ui.Modal:
 
 
 def modal_answer(data: dict[str, Any]) -> str:
-    return str(data["components"][0]["component"]["value"])
+    return str(data["components"][0]["component"].get("value") or "")

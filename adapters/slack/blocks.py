@@ -14,6 +14,7 @@ from ringi.bot.cards.view import (
     Button,
     Code,
     Line,
+    Link,
     Mention,
     Paragraph,
     Prompt,
@@ -26,11 +27,11 @@ Json = dict[str, Any]
 # Well inside a modal's 100 blocks and 250 kB.
 MODAL_UNITS = 12_000
 MODAL_BLOCKS = 80
+INPUT_LIMIT = 3000
 PROMPT_CALLBACK = f"{ACTION_PREFIX}prompt"
 # Posting arguments that stop Slack from finding markup, mentions or links in the notification text.
 INERT: Json = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
 
-_INPUT_LIMIT = 3000
 _RUN_CHARACTERS = 1500  # At most 3,000 UTF-16 units.
 _BUTTONS_IN_ROW = 5  # Slack folds any more into a menu.
 _TONES = {"waiting": "large_yellow_circle", "good": "large_green_circle", "bad": "red_circle"}
@@ -57,12 +58,15 @@ def prompt_modal(prompt: Prompt, metadata: str) -> Json:
         "type": "plain_text_input",
         "action_id": "text",
         "multiline": True,
-        "max_length": _INPUT_LIMIT,
+        "max_length": INPUT_LIMIT,
     }
     if prompt.value:
         field["initial_value"] = prompt.value
     # Slack keeps what was typed when an update reuses a block id, which would hide a new prompt's value.
     block_id = hashlib.sha256(repr(prompt).encode()).hexdigest()
+    block: Json = {"type": "input", "block_id": block_id, "label": _plain(prompt.label), "element": field}
+    if prompt.value:
+        block["optional"] = True  # Emptying a text is an edit too.
     return {
         "type": "modal",
         "callback_id": PROMPT_CALLBACK,
@@ -70,7 +74,7 @@ def prompt_modal(prompt: Prompt, metadata: str) -> Json:
         "submit": _plain("Send"),
         "close": _plain("Cancel"),
         "private_metadata": metadata,
-        "blocks": [{"type": "input", "block_id": block_id, "label": _plain(prompt.label), "element": field}],
+        "blocks": [block],
     }
 
 
@@ -116,6 +120,8 @@ def _parts(block: Block) -> list[list[Json] | Json]:
             return [_runs(block.text)]
         case Mention():
             return [_label(block.label) + _runs(block.person)]
+        case Link():
+            return [[*_label(block.label), {"type": "link", "url": block.url}]]
         case Time():
             shape = "{date_short_pretty} at {time}"
             date = {"type": "date", "timestamp": int(block.at), "format": shape, "fallback": block.text}

@@ -1,18 +1,21 @@
 """Connects a Bolt app to the desk. The desk stores an answer before Slack gets its acknowledgement."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import suppress
+from dataclasses import replace
 
 from slack_bolt import Ack, App, BoltContext
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 
+from ringi.adapters.editors import refusal_if_full
 from ringi.adapters.slack.api import SDK_LOG, DirectMessages, bot_token, place_at, web_client
-from ringi.adapters.slack.blocks import PROMPT_CALLBACK, Json
+from ringi.adapters.slack.blocks import INPUT_LIMIT, PROMPT_CALLBACK, Json
 from ringi.adapters.slack.messages import as_typed, read_message, thread_of
 from ringi.adapters.slack.replies import Responder, read_metadata
+from ringi.adapters.slack.workspace import Workspace
 from ringi.bot.cards.desk import Desk
 from ringi.bot.cards.ports import Actor, Place, RouteClosed, TryLater
 from ringi.bot.cards.view import ACTION_PREFIX
@@ -21,9 +24,11 @@ from ringi.config.settings import Settings
 LISTENER_THREADS = 16
 
 
-def listen(app: App, desk: Desk, *, command: str | None = None, messages: bool = False) -> None:
+def listen(
+    app: App, desk: Desk, *, command: str | None = None, messages: bool = False, admit: Iterable[str] = ()
+) -> None:
     """Handles Ringi's own buttons and forms on any app; its slash command and messages only if asked."""
-    listeners = _Listeners(desk)
+    listeners = _Listeners(desk, Workspace(admit))
     app.block_action(re.compile(f"^{re.escape(ACTION_PREFIX)}"))(listeners.click)
     app.view_submission(PROMPT_CALLBACK)(listeners.submit)
     if command:
@@ -50,13 +55,14 @@ def own_app(settings: Settings, desk: Desk, executor: Executor) -> App:
         ignoring_self_events_enabled=False,
         listener_executor=executor,
     )
-    listen(app, desk, command="/ringi", messages=True)
+    listen(app, desk, command="/ringi", messages=True, admit=settings.admit)
     return app
 
 
 class _Listeners:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, workspace: Workspace) -> None:
         self._desk = desk
+        self._workspace = workspace
         self._direct = DirectMessages()
 
     def click(self, ack: Ack, body: Json, action: Json, client: WebClient) -> None:
@@ -74,21 +80,25 @@ class _Listeners:
             else:
                 message_id = container["message_ts"]
                 place = place_at(channel, thread, channel.startswith("D"))
-        actor = Actor(person, place)
+        actor = self._actor(client, person, place)
         reply = self._desk.click(actor, action["action_id"], message_id)
         ack()
         self._responder(client, actor, body, view_id).after_click(reply)
 
     def submit(self, ack: Ack, body: Json, view: Json, client: WebClient) -> None:
         place, action = read_metadata(view["private_metadata"])
-        actor = Actor(f"slack:{body['user']['id']}", place)
-        [field] = view["state"]["values"].values()
-        reply = self._desk.submit(actor, action, field["text"]["value"] or "")
-        self._responder(client, actor, body, view["id"]).after_submit(reply, ack)
+        actor = self._actor(client, f"slack:{body['user']['id']}", place)
+        [(block_id, field)] = view["state"]["values"].items()
+        text = field["text"].get("value") or ""
+        reply = refusal_if_full(text, INPUT_LIMIT) or self._desk.submit(actor, action, text)
+        if reply.refused:
+            ack(response_action="errors", errors={block_id: reply.notice})  # The form keeps the text.
+        else:
+            self._responder(client, actor, body, view["id"]).after_submit(reply, ack)
 
     def command(self, ack: Ack, body: Json, client: WebClient) -> None:
         person = f"slack:{body['user_id']}"
-        actor = Actor(person, self._place(client, person, body["channel_id"], None))
+        actor = self._actor(client, person, self._place(client, person, body["channel_id"], None))
         reply = self._desk.command(actor, as_typed(body.get("text", "")), f"slack:{body['trigger_id']}")
         ack()
         self._responder(client, actor, body, None).after_command(reply)
@@ -98,9 +108,13 @@ class _Listeners:
     ) -> None:
         installs = (install["user_id"] for install in body.get("authorizations", ()) if install.get("is_bot"))
         if message := read_message(event, context.bot_user_id or next(installs, None)):
+            message = replace(message, actor=self._actor(client, message.actor.person, message.actor.place))
             reply = self._desk.message(message, f"slack:{event['channel']}/{event['ts']}")
             self._responder(client, message.actor, body, None).after_message(reply)
         next_()
+
+    def _actor(self, client: WebClient, person: str, place: Place) -> Actor:
+        return Actor(person, place, self._workspace.space_of(client, person))
 
     def _responder(self, client: WebClient, actor: Actor, body: Json, view_id: str | None) -> Responder:
         return Responder(

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from redis import RedisError
-from telegram import Message, Update
+from telegram import MaybeInaccessibleMessage, Message, Update, User
 from telegram.ext import (
     Application,
     ApplicationHandlerStop,
@@ -17,6 +17,8 @@ from telegram.ext import (
 )
 
 from ringi.adapters.telegram import incoming
+from ringi.adapters.telegram.answers import USE_TEXT, PromptAnswers
+from ringi.adapters.telegram.groups import space_of
 from ringi.adapters.telegram.places import actor_at
 from ringi.adapters.telegram.private import START_PREFIX, PrivateReplies
 from ringi.adapters.telegram.render import draw_notice
@@ -30,16 +32,10 @@ _Route = Callable[[Message, ports.Actor, int], Awaitable[Reply]]
 
 _GROUP = -7464  # Ahead of the application's own handlers, in a group that it is unlikely to use.
 _ANONYMOUS = "I cannot tell who sent that. Send it from your own account, not as the group or a channel."
-_PROMPT_EXPIRED = "That prompt has expired, so nothing was changed. Press the button again."
 _NO_STORE = "Ringi cannot reach its storage just now. Check the card, then try again."
-_NOT_TEXT = "Nothing was changed. Reply to the prompt with text."
 _STYLED = (
     "Nothing was changed: Telegram turned __ or ** in that into formatting, which removes them. "
     "Send it again, with that part between ` marks."
-)
-_FORMATTED = (
-    "Nothing was changed: Telegram turned a part of that into formatting, which removes characters. "
-    "Reply to the prompt again, with the text between ``` marks."
 )
 
 
@@ -57,7 +53,9 @@ def add_handlers(application: AnyApplication, core: Core, *, whole_bot: bool = F
 class _Handlers:
     def __init__(self, core: Core, replies: PrivateReplies, whole_bot: bool) -> None:
         self._desk = core.desk
+        self._admit = core.settings.admit
         self._replies = replies
+        self._answers = PromptAnswers(core.desk, replies)
         self._whole_bot = whole_bot
 
     async def on_click(self, update: Update, _context: AnyContext) -> None:
@@ -66,9 +64,13 @@ class _Handlers:
         # Ringi sends nothing through inline mode, the only way for a button to have no message.
         if query.message is None:
             return
-        actor = actor_at(query.from_user, query.message)
-        reply = await asyncio.to_thread(self._desk.click, actor, query.data, str(query.message.message_id))
+        actor = await self._actor(query.from_user, query.message)
         try:
+            if query.data.startswith(USE_TEXT):
+                reply = await asyncio.to_thread(self._answers.confirm, actor, query.from_user.id, query.data)
+            else:
+                message_id = str(query.message.message_id)
+                reply = await asyncio.to_thread(self._desk.click, actor, query.data, message_id)
             await self._replies.to_click(query, reply, actor.place.private)
         except RedisError:
             await self._replies.to_click(query, Reply(_NO_STORE), actor.place.private)
@@ -84,7 +86,7 @@ class _Handlers:
             await self._replies.in_public(message, draw_notice(_ANONYMOUS))
         elif not user.is_bot:
             try:
-                reply = await route(message, actor_at(user, message), user.id)
+                reply = await route(message, await self._actor(user, message), user.id)
                 await self._replies.to_message(message, user.id, reply)
             except RedisError:
                 await self._replies.in_public(message, draw_notice(_NO_STORE))
@@ -101,20 +103,11 @@ class _Handlers:
             return self._command
         return self._say if self._whole_bot and incoming.speaks_to_bot(message) else None
 
+    async def _actor(self, user: User, message: MaybeInaccessibleMessage) -> ports.Actor:
+        return actor_at(user, message, await space_of(user.get_bot(), message.chat.id, user.id, self._admit))
+
     async def _submit(self, message: Message, actor: ports.Actor, user: int) -> Reply:
-        assert message.reply_to_message
-        if await self._replies.was_submitted(user, message.message_id):
-            return Reply()
-        action = await self._replies.prompt_action(user, message.reply_to_message.message_id)
-        if not action:
-            return Reply(_PROMPT_EXPIRED)
-        if not message.text:
-            return Reply(_NOT_TEXT)
-        if incoming.lost_characters(message):
-            return Reply(_FORMATTED)
-        reply = await asyncio.to_thread(self._desk.submit, actor, action, message.text)
-        await self._replies.mark_submitted(user, message.message_id)
-        return reply
+        return await asyncio.to_thread(self._answers.take, message, actor, user)
 
     async def _open_link(self, message: Message, _actor: ports.Actor, user: int) -> Reply:
         await self._replies.open_link(user, (message.text or "").partition(START_PREFIX)[2].strip())
@@ -127,7 +120,11 @@ class _Handlers:
         text = rest if name == "ringi" else "help"
         return await asyncio.to_thread(self._desk.command, actor, text, _event_id(message))
 
-    async def _say(self, message: Message, actor: ports.Actor, _user: int) -> Reply:
+    async def _say(self, message: Message, actor: ports.Actor, user: int) -> Reply:
+        if actor.place.private and (
+            refusal := await asyncio.to_thread(self._answers.overflow, message, user)
+        ):
+            return refusal
         words, quoted = incoming.words_and_quotes(message)
         said = ports.Message(actor, str(message.message_id), words, incoming.is_forwarded(message), quoted)
         return await asyncio.to_thread(self._desk.message, said, _event_id(message))

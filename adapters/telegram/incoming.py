@@ -10,6 +10,7 @@ _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 _QUOTES: list[str | None] = [MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE]
 # Telegram's apps make these out of typed marks such as __ and `, which they then remove.
 _FORMATTING = {"bold", "italic", "strikethrough", "spoiler", "code", "pre"}
+_LOSSY = {"text_link", *_QUOTES}  # Their address, or their leading >, is not in the text.
 
 
 def is_forwarded(message: Message) -> bool:
@@ -33,11 +34,17 @@ def answered_prompt(message: Message) -> Message | None:
 
 def lost_characters(message: Message) -> bool:
     """Whether formatting may have eaten a part of what was typed. One block around it all is exact."""
-    formatted = [entity for entity in message.entities if entity.type in _FORMATTING]
+    formatted = [entity for entity in message.entities if entity.type in _FORMATTING | _LOSSY]
     return any(
-        entity.type not in ("code", "pre") or message.parse_entity(entity) != message.text
+        entity.type not in ("code", "pre")
+        or entity.language  # The word that followed the opening marks, which may have been text.
+        or message.parse_entity(entity).strip() != _text(message).strip()
         for entity in formatted
     )
+
+
+def is_wrapped(message: Message) -> bool:
+    return any(entity.type in ("code", "pre") for entity in message.entities)
 
 
 def is_styled(message: Message) -> bool:

@@ -19,7 +19,7 @@ def address_of(conversation: str) -> tuple[int, int | None]:
     return int(chat), int(topic) if topic else None
 
 
-def actor_at(user: User, message: MaybeInaccessibleMessage) -> Actor:
+def actor_at(user: User, message: MaybeInaccessibleMessage, space: str | None) -> Actor:
     # Chains of replies have a thread id too, and nothing can be posted to it.
     topic = message.message_thread_id if isinstance(message, Message) and message.is_topic_message else None
-    return Actor(f"telegram:{user.id}", place_at(message.chat.id, topic))
+    return Actor(f"telegram:{user.id}", place_at(message.chat.id, topic), space)

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 START_PREFIX = "ringi_"
 _LINK_SECONDS = 900
-_PROMPT_SECONDS = 7 * 86_400
+PROMPT_SECONDS = 7 * 86_400
 # How long a rate limit or an outage is waited out. Telegram soon stops taking answers to a click.
 _CLICK_PATIENCE = 3
 _MESSAGE_PATIENCE = 15
@@ -71,7 +71,7 @@ class PrivateReplies:
             log.warning("Could not reply in telegram:%s. %s", message.chat_id, error)
 
     async def open_link(self, user: int, token: str) -> None:
-        stored = await asyncio.to_thread(self._desk.recall, self._key("link", user, token))
+        stored = await asyncio.to_thread(self._desk.recall, self.key("link", user, token))
         if stored:
             fields = json.loads(stored)
             letter = _Letter(Drawing(**fields.pop("drawing")), **fields)
@@ -80,15 +80,6 @@ class PrivateReplies:
                 draw_notice("That link has expired, or is someone else's. Ask again from the chat.")
             )
         await self._send(user, letter, True, _MESSAGE_PATIENCE)
-
-    async def prompt_action(self, user: int, prompt_id: int) -> str | None:
-        return await asyncio.to_thread(self._desk.recall, self._key("prompt", user, prompt_id))
-
-    async def was_submitted(self, user: int, answer_id: int) -> bool:
-        return bool(await asyncio.to_thread(self._desk.recall, self._key("submitted", user, answer_id)))
-
-    async def mark_submitted(self, user: int, answer_id: int) -> None:
-        await self._remember(self._key("submitted", user, answer_id), "yes", _PROMPT_SECONDS)
 
     async def _send(self, user: int, letter: _Letter, in_dm: bool, patience: float) -> bool:
         """False if it did not arrive. Someone who is looking at the DM needs no notification."""
@@ -110,7 +101,7 @@ class PrivateReplies:
             return False
         if letter.prompt_action:
             await self._remember(
-                self._key("prompt", user, sent.message_id), letter.prompt_action, _PROMPT_SECONDS
+                self.key("prompt", user, sent.message_id), letter.prompt_action, PROMPT_SECONDS
             )
         return True
 
@@ -126,13 +117,13 @@ class PrivateReplies:
     async def _park(self, user: int, letter: _Letter) -> str:
         """A link to the letter. The key holds the person, so the token finds nothing for anyone else."""
         token = secrets.token_urlsafe(24)
-        await self._remember(self._key("link", user, token), json.dumps(asdict(letter)), _LINK_SECONDS)
+        await self._remember(self.key("link", user, token), json.dumps(asdict(letter)), _LINK_SECONDS)
         return f"https://t.me/{self._bot.username}?start={START_PREFIX}{token}"
 
     async def _remember(self, key: str, value: str, seconds: int) -> None:
         await asyncio.to_thread(self._desk.remember, key, value, seconds)
 
-    def _key(self, kind: str, user: int, name: int | str) -> str:
+    def key(self, kind: str, user: int, name: int | str) -> str:
         return f"telegram:{self._bot.id}:{kind}:{user}:{name}"
 
 

@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
 from telegram.constants import MessageLimit
 
 from ringi.bot.access.identity import local_id, platform_of
 from ringi.bot.cards.text import units
-from ringi.bot.cards.view import Block, Button, Code, Line, Mention, Paragraph, Prompt, Time, View
+from ringi.bot.cards.view import Block, Button, Code, Line, Link, Mention, Paragraph, Prompt, Time, View
 
 # Ends every prompt. A reply is recognised by it even after the prompt's record has expired.
 PROMPT_FOOTER = "Reply to this message with the whole text. Put it between ``` marks to keep it exact."
+BLANK = "/blank"  # Telegram cannot send an empty message.
 
 # Telegram makes links of @names, /commands, tags, addresses and phone numbers, except inside code.
 _LINKABLE = re.compile(r"[@#/]\w|\$[A-Z]|://|\S\.[^\W\d]|\d\.\d+\.\d|\+\d")
@@ -63,6 +65,8 @@ def draw_notice(notice: str) -> Drawing:
 
 def draw_prompt(prompt: Prompt) -> Drawing:
     current = [[_Span(prompt.value, "pre")]] if prompt.value.strip() else []
+    if current:
+        current.append([_Span(f"Tap the text to copy it. To leave it blank, reply {BLANK}", "italic")])
     return _assemble([[_Span(prompt.title, "bold")], [_Span(prompt.label)], *current, [_Span(PROMPT_FOOTER)]])
 
 
@@ -77,6 +81,10 @@ def _lines(block: Block, names: Mapping[str, str]) -> list[list[_Span]]:
             return [line for line in (label[:1], [body], footnote) if line]
         case Mention():
             return [[*label, _mention(block.person, names)]]
+        case Link():
+            # Telegram links no host without a dot, such as localhost. A tap on code copies it.
+            followable = "." in (urlsplit(block.url).hostname or "")
+            return [[*label, _Span(block.url, "url" if followable else "code")]]
         case Time():
             moment = {"unix_time": int(block.at), "date_time_format": "Dt"}
             return [[*label, _Span(block.text, "date_time", moment)]]

@@ -27,7 +27,7 @@ def slow_click(card, chat, desk, monkeypatch):
 def test_only_a_posted_message_gives_its_id(card, chat, desk):
     desk.reply = Reply(view=MENU)
     chat.click(chat.bob, chat.click(chat.bob, card, "Deny"), "Remove 24")
-    bob = Actor(chat.bob, Place(chat.shared, False))
+    bob = Actor(chat.bob, Place(chat.shared, False), chat.space)
     assert desk.calls == [(bob, "ringi:deny:1", card.message_id), (bob, "ringi:remove:24", None)]
     assert len(chat.messages(chat.shared)) == 1
 
@@ -80,7 +80,7 @@ def test_a_mention_is_answered_in_the_dm(adapter, chat, desk):
     chat.say(chat.alice, chat.thread, "hello")
     assert until(lambda: chat.messages(chat.dm(chat.alice)))[0].text == "Done."
     [(said, _)] = desk.calls
-    assert (said.text, said.actor) == ("hello", Actor(chat.alice, Place(chat.thread, False)))
+    assert (said.text, said.actor) == ("hello", Actor(chat.alice, Place(chat.thread, False), chat.space))
     assert chat.messages(chat.thread) == []
 
 

@@ -14,6 +14,7 @@ class Seen:
     message_id: str | None = None
     mentions: list[str] = field(default_factory=list)  # Everyone it could notify: identities, or "everyone".
     unfurls: bool = False  # A link in it could draw a preview.
+    links: list[str] = field(default_factory=list)  # The addresses that can be followed.
     code: list[str] = field(default_factory=list)  # The contents of its fixed-width blocks.
     notification: str = ""
     file: str = ""  # The text of a file that came with it.
@@ -29,6 +30,7 @@ class Driver(Protocol):
     bob: str
     shared: str | None  # A channel or group. None on the web, which has only private places.
     thread: str | None  # A thread or topic.
+    space: str | None  # The workspace, server or group, as `admit` names it. None on the web.
 
     def settings(self) -> dict:
         """Fields of `Settings` that point Ringi at the stand-in."""
@@ -38,6 +40,9 @@ class Driver(Protocol):
 
     def dm(self, person) -> str:
         """The conversation of their DM with the bot."""
+
+    def make_guest(self, person) -> None:
+        """They can still act in `shared`, but are no full member of `space`. Call it before they act."""
 
     def messages(self, conversation) -> list[Seen]:
         """The bot's messages there that everyone present can see, oldest first. Does not wait."""
@@ -50,7 +55,7 @@ class Driver(Protocol):
         """
 
     def fill(self, person, seen, text) -> Seen:
-        """Answers a prompt, and returns the private response."""
+        """Answers a prompt, and returns the private response. An editor that stays open is its `prompt`."""
 
     def command(self, person, conversation, text) -> Seen:
         """Types `/ringi <text>`, and returns the private response."""

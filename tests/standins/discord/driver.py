@@ -22,7 +22,8 @@ def see(message):
         conversation=f"discord:{message['channel_id']}",
         message_id=message["id"],
         mentions=markup.notified(message),
-        unfurls=bool(markup.LINK.search(markup.outside_code(content))),
+        unfurls=bool(markup.LINK.search(markup.previewable(content))),
+        links=[link for part in parts for link in part.links],
         code=[code for part in parts for code in part.code],
         notification=markup.read(content).text,
         file=message.get("file", ""),
@@ -34,11 +35,13 @@ class Driver:
     platform = "discord"
     alice, bob = f"discord:{world.ALICE}", f"discord:{world.BOB}"
     shared, thread = f"discord:{world.CHANNEL}", f"discord:{world.THREAD}"
+    space = f"discord:{world.GUILD}"
 
     def __enter__(self):
         self.server = Discord()
         self.server.start()
         self._last_event = None
+        self._guests = set()
         return self
 
     def __exit__(self, *error):
@@ -56,6 +59,9 @@ class Driver:
 
     def dm(self, person):
         return f"discord:{world.dm_id(local_id(person))}"
+
+    def make_guest(self, person):
+        self._guests.add(person)
 
     def messages(self, conversation):
         return [see(message) for message in self.server.history(local_id(conversation))]
@@ -83,7 +89,11 @@ class Driver:
         channel = self.server.channels[local_id(conversation)]
         message = world.message(channel["id"], local_id(person), content=text)
         if "guild_id" in channel:
-            message |= {"guild_id": world.GUILD, "member": world.MEMBER, "mentions": [world.user(world.BOT)]}
+            message |= {
+                "guild_id": world.GUILD,
+                "member": self._member(person),
+                "mentions": [world.user(world.BOT)],
+            }
             message["content"] = f"<@{world.BOT}> {text}"
         self._last_event = ("MESSAGE_CREATE", message | fields)
         self.redeliver()
@@ -134,6 +144,9 @@ class Driver:
             )
         return see(interaction.responses[0]) if interaction.responses else Seen()
 
+    def _member(self, person):
+        return world.MEMBER | {"flags": world.GUEST if person in self._guests else 0}
+
     def _interact(self, person, conversation, kind, data, while_away=False, **extra):
         channel, user = self.server.channels[local_id(conversation)], world.user(local_id(person))
         payload = {
@@ -146,7 +159,11 @@ class Driver:
             },
         }
         if "guild_id" in channel:
-            payload |= {"context": 0, "guild_id": world.GUILD, "member": {**world.MEMBER, "user": user}}
+            payload |= {
+                "context": 0,
+                "guild_id": world.GUILD,
+                "member": {**self._member(person), "user": user},
+            }
         else:
             payload |= {"context": 1, "user": user}
         interaction = self.server.interactions[payload["token"]] = world.Interaction(payload)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 _TOKEN = re.compile(
     r"""```(?:[\w+.#-]+\n)?\n*(?P<code>[^\n].*?)\n*```
     | \\(?P<escaped>[^0-9A-Za-z\s])
+    | <(?P<link>https?://[^\s>]+)>
     | <@!?(?P<user>\d+)>
     | <t:(?P<time>\d+):(?P<style>\w)>
     | \[(?P<masked>[^\]\n]*)\]\([^)\n]*\)
@@ -22,6 +23,7 @@ LINK = re.compile(r"https?://\S|discord\.(gg|gift|com)/\w", re.IGNORECASE)
 class Read:
     text: str = ""
     code: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
 
 
 def read(markdown):
@@ -31,6 +33,9 @@ def read(markdown):
         if match["code"]:
             seen.code.append(match["code"].replace("\u200b", ""))
             return seen.code[-1]
+        if match["link"]:
+            seen.links.append(match["link"])
+            return match["link"]
         if match["user"]:
             return f"@{match['user']}"
         if match["time"]:
@@ -42,8 +47,8 @@ def read(markdown):
     return seen
 
 
-def outside_code(markdown):
-    return _TOKEN.sub(lambda match: "" if match["code"] else match[0], markdown)
+def previewable(markdown):
+    return _TOKEN.sub(lambda match: "" if match["code"] or match["link"] else match[0], markdown)
 
 
 def notified(message):

@@ -8,6 +8,7 @@ TOKEN = "stand-in.bot.token"
 BOT, ALICE, BOB = "900000000000000001", "100000000000000001", "100000000000000002"
 GUILD, CHANNEL, THREAD, FORUM = (f"20000000000000000{n}" for n in range(4))
 EPHEMERAL = 64
+GUEST = 16  # A member's flag.
 THEN = "2025-01-01T00:00:00+00:00"
 MEMBER = {"roles": [], "joined_at": THEN, "flags": 0, "deaf": False, "mute": False}
 

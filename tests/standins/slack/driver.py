@@ -35,6 +35,7 @@ class Driver:
     bob = "slack:UBOB"
     shared = f"slack:{CHANNEL}"
     thread = f"slack:{CHANNEL}/{THREAD}"
+    space = "slack:T0"
 
     def __init__(self):
         self.server = Server()
@@ -59,6 +60,9 @@ class Driver:
 
     def dm(self, person):
         return f"slack:{dm_of(local_id(person))}"
+
+    def make_guest(self, person):
+        self.workspace.profiles[local_id(person)] = {"is_restricted": True}
 
     def messages(self, conversation):
         posted = [dict(message) for message in list(self.workspace.messages)]
@@ -86,7 +90,7 @@ class Driver:
     def fill(self, person, seen, text):
         user, view = local_id(person), seen.raw
         [field] = [block for block in view["blocks"] if block["type"] == "input"]
-        typed = {field["element"]["action_id"]: {"type": "plain_text_input", "value": text}}
+        typed = {field["element"]["action_id"]: {"type": "plain_text_input", "value": text or None}}
         view = {**view, "state": {"values": {field["block_id"]: typed}}}
         return self._act(user, "interactive", {**self._interaction("view_submission", user), "view": view})
 
@@ -158,6 +162,10 @@ class Driver:
         if payload.get("type") == "view_submission":
             if not ack:
                 return Seen()
+            if ack["response_action"] == "errors":
+                [(block, error)] = ack["errors"].items()
+                [field] = payload["view"]["state"]["values"][block].values()
+                return Seen(error, prompt=field["value"] or "", raw=payload["view"])
             assert ack["response_action"] == "update"
             self.workspace.show_modal(user, ack["view"], payload["view"]["id"])
         if quiet:

@@ -32,6 +32,13 @@ def look(payload, conversation=None):
             case "input":
                 lines.append(node["label"]["text"])
                 seen.prompt = node["element"].get("initial_value", "")
+    previewed = "channel" in payload and not payload.get("ephemeral")
+    if (
+        seen.links
+        and previewed
+        and (payload.get("unfurl_links"), payload.get("unfurl_media")) != (False, False)
+    ):
+        seen.unfurls = True
     seen.text = "\n".join(lines)
     seen.mentions = list(dict.fromkeys(seen.mentions))
     return seen
@@ -43,6 +50,9 @@ def _inline(element, seen):
             return element["text"]
         case "emoji":
             return _EMOJI[element["name"]]
+        case "link":
+            seen.links.append(element["url"])
+            return element.get("text", element["url"])
         case "date":
             return element["fallback"]
         case "user":

@@ -32,6 +32,7 @@ class Workspace:
     def __init__(self):
         self.url = None
         self.scopes = list(limits.SCOPES)
+        self.profiles = {}  # User to how they differ from a full member.
         self.messages = []
         self.private = []  # (user, payload) for each modal and ephemeral message shown.
         self.files = []  # (channel, text)
@@ -85,6 +86,10 @@ class Workspace:
 
     def _auth_test(self, _):
         return {"user_id": BOT, "bot_id": "BBOT", "team_id": "T0", "user": "ringi", "team": "Team"}
+
+    def _users_info(self, arguments):
+        user = arguments["user"]
+        return {"user": {"id": user, "team_id": "T0", "is_bot": False, **self.profiles.get(user, {})}}
 
     def _apps_connections_open(self, _):
         return {"url": f"{self.url.replace('http', 'ws')}/link?ticket={next(self._serial)}"}

@@ -62,6 +62,7 @@ class Api:
         self.closed = set()  # Of (chat, topic); a topic of None closes the whole chat.
         self.limited_until = {}
         self.migrated = {}
+        self.onlookers = set()  # They see the group without having joined it.
         self.down = False
         self.webhook = False
         self.calls = []
@@ -136,7 +137,10 @@ class Api:
         self._reach(params["chat_id"])
         if params["user_id"] not in NAMES:
             raise Refused(400, "Bad Request: member not found")
-        return {"status": "member", "user": user(params["user_id"])}
+        return {
+            "status": "left" if params["user_id"] in self.onlookers else "member",
+            "user": user(params["user_id"]),
+        }
 
     def _sendMessage(self, params):
         chat, topic = params["chat_id"], params.get("message_thread_id")

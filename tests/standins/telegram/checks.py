@@ -46,6 +46,11 @@ def automatic_links(text, entities):
     return [(kind, found) for kind, pattern in _AUTOMATIC.items() for found in re.findall(pattern, bare)]
 
 
+def has_public_shape(url):
+    """Telegram leaves an address as text unless its host has a dot."""
+    return "." in url.split("://")[-1].partition("/")[0]
+
+
 def broken_limits(method, params):
     text = params.get("text", "")
     if method == "answerCallbackQuery" and length(text) > 200:

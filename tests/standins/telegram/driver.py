@@ -4,6 +4,7 @@ import itertools
 import re
 import time
 
+from ringi.adapters.telegram.render import BLANK
 from tests.standins.telegram import checks
 from tests.standins.telegram.api import ALICE, BOB, BOT, GROUP, TOKEN, TOPIC, Api, message, user
 from tests.standins.telegram.server import Server
@@ -19,6 +20,7 @@ class Driver:
     bob = f"telegram:{BOB}"
     shared = f"telegram:{GROUP}"
     thread = f"telegram:{GROUP}/{TOPIC}"
+    space = shared
 
     def __enter__(self):
         self.api = Api()
@@ -39,6 +41,9 @@ class Driver:
     def dm(self, person):
         return person
 
+    def make_guest(self, person):
+        self.api.onlookers.add(_address(person)[0])
+
     def messages(self, conversation):
         place = _address(conversation)
         there = [sent for sent in self.api.sent if (sent.chat, sent.topic) == place and not sent.deleted]
@@ -56,7 +61,13 @@ class Driver:
         return self._response(person, start)
 
     def fill(self, person, seen, text):
-        return self.send(person, self.dm(person), text, reply_to_message=seen.raw.wire())
+        """Does what the bot says to: a word for no text, and a click to confirm a long one."""
+        text = text or BLANK
+        for start in range(0, len(text), 4096):  # As the apps split it.
+            response = self.send(person, person, text[start : start + 4096], reply_to_message=seen.raw.wire())
+        return (
+            self.click(person, response, "Use this text") if "Use this text" in response.buttons else response
+        )
 
     def command(self, person, conversation, text):
         start = len(self.api.sent)
@@ -154,6 +165,7 @@ def _seen(sent):
         message_id=str(sent.id),
         mentions=list(dict.fromkeys(mentioned + [found for kind, found in links if kind == "mention"])),
         unfurls=not params.get("link_preview_options", {}).get("is_disabled"),
+        links=[found for kind, found in links if kind == "url" and checks.has_public_shape(found)],
         code=code,
         notification=text[:240],
         prompt="".join(code) if params.get("reply_markup", {}).get("force_reply") else None,

@@ -17,6 +17,7 @@ class Driver:
     bob = "web:bob"
     shared = None
     thread = None
+    space = None
 
     def __init__(self):
         self._browsers = {}
@@ -93,17 +94,22 @@ class Driver:
         csrf = hidden_fields(self._get(person, "/command"))["csrf"]
         response = self.browser(person).post(path, data={**fields, "csrf": csrf}).raise_for_status()
         main = parse(response.text).find(".//main")
-        if (notice := main.find(".//*[@id='notice']")) is not None:
-            return Seen(text_of(notice))
+        notice = main.find(".//*[@id='notice']")
         if (box := main.find(".//textarea")) is not None:
             fields = {**hidden_fields(main), "action": main.find(".//button").get("value")}
-            return Seen(text_of(main), prompt=text_of(box).removeprefix("\n"), raw=fields)
+            text = text_of(main if notice is None else notice)
+            return Seen(text, prompt=text_of(box).removeprefix("\n"), raw=fields)
+        if notice is not None:
+            return Seen(text_of(notice))
         if response.url.path != fields["back"].partition("?")[0]:
             return self._seen(main.find(".//article"), person)
         return Seen()
 
     def _seen(self, card, person):
-        foreign = {element.tag for element in card.iter()} - CARD_TAGS - FORM_TAGS
+        links = [
+            link for link in card.iter("a") if link.get("href", "").startswith(self._stack.settings.base_url)
+        ]
+        foreign = {element.tag for element in card.iter() if element not in links} - CARD_TAGS - FORM_TAGS
         self._violations += [f"a card holds a <{tag}>" for tag in foreign]
         return Seen(
             text="\n".join(text_of(part).strip() for part in card if part.tag != "form"),
@@ -111,6 +117,7 @@ class Driver:
             conversation=self.dm(person),
             message_id=card.get("id").removeprefix("card-"),
             mentions=[text_of(name) for name in card.iterfind(".//*[@data-person]")],
+            links=[link.get("href") for link in links],
             code=[text_of(code) for code in card.iter("code")],
             notification=card.get("data-summary"),
             raw=hidden_fields(card),
