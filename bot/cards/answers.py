@@ -1,6 +1,6 @@
 """What a card's own buttons do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ringi.bot.cards import card, details, wording
 from ringi.bot.cards.desk import Click, Desk, notice
@@ -40,7 +40,7 @@ class Answers:
                 click, Button("Allow once", card.action("confirm", click.subject), "primary")
             )
         except Conflict:
-            return self.too_late(click)
+            return replace(self.too_late(click), refused=note is not None)
         self._adopt(click, request)
         return notice("You allowed this." if allow else "You denied this. Nothing ran.")
 

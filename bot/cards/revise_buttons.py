@@ -72,7 +72,9 @@ class ReviseButtons:
             new = Revisions(self.gate).revise(click.request_id, click.actor.person, click.number, text)
         except Conflict:
             old = self.gate.get(click.request_id)
-            return notice(f"Your edit was not used. {wording.headline(old)}. {wording.status(old)}")
+            raise Conflict(
+                f"Your edit was not used. {wording.headline(old)}. {wording.status(old)}"
+            ) from None
         if new.state in (State.DENIED, State.UNDELIVERABLE):
             return notice(f"Revised, but it will not run. {new.reason}")
         return notice("Revised. Nothing runs until you allow the new card.")
