@@ -193,10 +193,10 @@ def renewed(request: Request, claim_id: str | None, now: float, lease: float) ->
 
 
 def reported(request: Request, result: Result, claim_id: str | None, actor: str, now: float) -> Change | None:
-    _require_claim(request, claim_id)
+    claim = _require_claim(request, claim_id)
     if request.result == result:
         return None
-    state, reason = judge(request.proposal, result)
+    state, reason = judge(request.proposal, result, now - claim.at)
     detail = result.model_dump(mode="json", exclude_defaults=True)
     return Change(move(request, state, reason, now, result=result), "reported", actor, detail)
 
@@ -245,11 +245,12 @@ def appealed(request: Request, person: str, appeal_id: str, now: float) -> Chang
     return Change(amend(request, now, appeal=appeal_id), "appealed", person, {"card": appeal_id})
 
 
-def _require_claim(request: Request, claim_id: str | None) -> None:
+def _require_claim(request: Request, claim_id: str | None) -> Claim:
     if request.claim is None:
         raise Conflict(f"The request is {request.state}, and nobody has claimed it.", request.state)
     if claim_id not in (None, request.claim.id):
         raise Conflict("Another executor holds the claim.", request.state)
+    return request.claim
 
 
 def _earliest(*times: float | None) -> float | None:
