@@ -1,9 +1,116 @@
-from fastapi import APIRouter
+"""The Members page, for managers."""
 
-from ringi.adapters.web.inbox_pages import Pages
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+from pydantic import BaseModel
+
+from ringi.adapters.web.inbox_pages import Pages, Problem
+from ringi.adapters.web.inbox_replies import Replies
 from ringi.adapters.web.inbox_sessions import Door
+from ringi.bot.access.links import CODE_SECONDS
+from ringi.bot.access.members import Members, Notes
+from ringi.bot.access.modes import KINDS
+from ringi.bot.access.oversight import Oversight
+from ringi.bot.access.overview import overview
+from ringi.bot.access.permissions import PERMISSIONS, parse_permissions
+from ringi.bot.access.signin import Session
+from ringi.bot.cards import wording
+from ringi.bot.cards.view import Reply
 from ringi.bot.core import Core
+from ringi.bot.errors import Refusal
+
+_REQUESTS_SHOWN = 100
+_Changing = Literal[
+    "add", "set", "follow", "remove", "unlink", "everyone", "list", "platform", "mode", "revoke", "cancel"
+]
+
+
+class Change(BaseModel):
+    do: _Changing | Literal["code", "key", "rotate"]
+    csrf: str = ""
+    name: str = ""
+    value: str = ""
+    permissions: list[str] = []
+
+    def secret(self, members: Members) -> tuple[str, str] | None:
+        """What is shown once and never stored, with its caption."""
+        for_agent = "Give this to the agent as RINGI_API_KEY. It is not shown again."
+        match self.do:
+            case "code":
+                caption = f"{self.name} sends this to the bot in a chat, within {CODE_SECONDS // 60} minutes."
+                return caption, f"/ringi link {members.link_code(self.name)}"
+            case "key":
+                return for_agent, members.create_key(self.name, self.value.strip() or None)
+            case "rotate":
+                return for_agent, members.rotate_key(self.name)
+        return None
+
+    def apply(self, members: Members) -> Notes:
+        ticked = parse_permissions(" ".join(self.permissions))
+        how: dict[str, Literal["allowed", "blocked"]] = {"allow": "allowed", "block": "blocked"}
+        return {
+            "add": lambda: members.add(self.name, None),
+            "set": lambda: members.grant(self.name, ticked),
+            "follow": lambda: members.grant(self.name, None),
+            "remove": lambda: members.remove(self.name),
+            "unlink": lambda: members.unlink(self.name),
+            "everyone": lambda: members.set_everyone(ticked),
+            "list": lambda: members.put_on_list(self.name, how.get(self.value)),
+            "platform": lambda: members.set_list_mode(self.name, self.value),
+            "mode": lambda: members.set_tool_mode(self.name, self.value),
+            "revoke": lambda: members.revoke_key(self.name),
+            "cancel": lambda: (Oversight(members.gate).cancel(members.manager, self.name),),
+        }[self.do]()
 
 
 def add_member_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> None:
-    pass
+    replies = Replies(core.store)
+
+    def is_manager(session: Session) -> bool:
+        return "manage" in core.access.permissions(session.person)
+
+    pages.restrict("/members", is_manager)
+
+    def members_for(session: Session) -> Members:
+        if not is_manager(session):
+            raise Problem(403, "This page is for managers", "Ask one of them for the manage permission.")
+        return Members(core.gate, session.person)
+
+    def draw(session: Session, status: int, **values: object) -> Response:
+        requests = Oversight(core.gate).waiting(session.person)
+        page = {
+            "session": session,
+            "section": "/members",
+            "waiting": core.lists.count_open(session.person),
+            "access": overview(core.gate),
+            "agent_keys": core.access.keys.all(),
+            "requests": requests[:_REQUESTS_SHOWN],
+            "request_count": len(requests),
+            "permissions": PERMISSIONS,
+            "kinds": KINDS,
+            "shown": wording.line,
+            "sent": None,
+            "secret": None,
+        }
+        return pages.draw("members", "Members", status, **page | values)
+
+    @router.get("/members")
+    def show(session: Annotated[Session, Depends(door.reader)], notice: str = "") -> Response:
+        members_for(session)
+        return draw(session, 200, notice=notice and replies.read(session.person, notice).notice)
+
+    @router.post("/members")
+    def change(request: Request, sent: Annotated[Change, Form()]) -> Response:
+        session = door.writer(request, sent.csrf)
+        members = members_for(session)
+        try:
+            if secret := sent.secret(members):
+                return draw(session, 200, secret=secret)
+            told = "\n".join(map(wording.line, sent.apply(members)))
+        except Refusal as refusal:
+            members_for(session)
+            return draw(session, 400, sent=sent, refusal=wording.line(str(refusal)))
+        if not is_manager(session):
+            return pages.redirect("/")
+        return pages.redirect(f"/members?notice={replies.keep(session.person, Reply(told))}")

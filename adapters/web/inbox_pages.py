@@ -1,6 +1,7 @@
 """Draws the inbox's pages, with the headers that every one of them needs."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ringi.bot.access.signin import Session
 from ringi.bot.cards.view import Code, Link, Mention, Paragraph, Time
 from ringi.config.settings import Settings
 
@@ -47,6 +49,7 @@ class Problem(Exception):
 class Pages:
     def __init__(self, settings: Settings) -> None:
         self._root = urlsplit(settings.base_url).path  # Not empty behind a proxy that adds a prefix.
+        self._restricted: dict[str, Callable[[Session], bool]] = {}
         self._templates = Environment(
             loader=PackageLoader("ringi.adapters.web"),
             autoescape=True,
@@ -56,12 +59,20 @@ class Pages:
             auto_reload=False,
         )
         self._templates.globals.update(
-            root=self._root, navigation=NAVIGATION, session=None, waiting=0, notice="", outcome=None
+            root=self._root, navigation=self._navigation, session=None, waiting=0, notice="", outcome=None
         )
         self._templates.filters["iso"] = lambda at: datetime.fromtimestamp(int(at), UTC).isoformat()
         self._templates.filters["version"] = lambda view: hashlib.sha256(repr(view).encode()).hexdigest()[:16]
         for kind in (Code, Link, Mention, Paragraph, Time):
             self._templates.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
+
+    def restrict(self, path: str, may_see: Callable[[Session], bool]) -> None:
+        """Keeps a page out of other people's navigation. Its routes must refuse them too."""
+        self._restricted[path] = may_see
+
+    def _navigation(self, session: Session) -> list[tuple[str, str]]:
+        hidden = {path for path, may_see in self._restricted.items() if not may_see(session)}
+        return [(path, label) for path, label in NAVIGATION if path not in hidden]
 
     def draw(self, template: str, title: str, status: int = 200, /, **values: object) -> HTMLResponse:
         page = self._templates.get_template(f"{template}.html").render(values, title=title)

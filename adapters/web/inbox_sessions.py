@@ -61,7 +61,7 @@ class Door:
         if person is None:
             raise _spent_link()
         if not self._access.admits(person):
-            advice = f"{person} is not a member. Ask the person who runs Ringi to add you, then try again."
+            advice = f"{person} is not a member. Ask one of its managers to add you, then try again."
             raise Problem(403, "You do not have access", advice)
         return person
 

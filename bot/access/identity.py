@@ -17,6 +17,7 @@ _CONVERSATIONS = {
     "telegram": r"-?[0-9]{1,20}(/[0-9]{1,12})?",
     "web": r"[\w.@+/-]{1,128}",
 }
+_SPACES = {"slack": r"[TE][A-Z0-9_]{1,30}", "discord": r"[0-9]{1,20}", "telegram": r"-[0-9]{1,20}"}
 # Many senders share each of these, so none of them is a person.
 _ANONYMOUS = {"telegram:1087968824", "telegram:136817688", "telegram:777000", "slack:USLACKBOT"}
 
@@ -42,6 +43,13 @@ def parse_conversation(text: str) -> str:
     """The canonical conversation. Raises ValueError."""
     example = "a conversation such as slack:C123/1712000000.000100, discord:321 or telegram:-100123/7"
     return _parse(text, _CONVERSATIONS, example)
+
+
+def parse_space(text: str) -> str:
+    """The canonical workspace, server or group. Raises ValueError."""
+    return _parse(
+        text, _SPACES, "a workspace, server or group such as slack:T123, discord:456 or telegram:-100789"
+    )
 
 
 def _parse(text: str, shapes: dict[str, str], expected: str) -> str:

@@ -49,9 +49,17 @@ class SignIn:
         self._store.redis.delete(self._key("session", session.token))
         self._store.redis.publish(self._store.changes_channel, session.person)  # Other tabs clear at once.
 
+    def end_all(self, person: str) -> None:
+        """Their sessions and unused links, which must not work for whoever is given the name next."""
+        issued = self._store.key("signin", "issued", person)
+        self._store.redis.delete(issued, *self._store.redis.smembers(issued))
+        self._store.redis.publish(self._store.changes_channel, person)
+
     def _issue(self, kind: str, person: str, seconds: int) -> str:
         token = secrets.token_urlsafe(24)
-        self._store.redis.set(self._key(kind, token), person, ex=seconds)
+        key, issued = self._key(kind, token), self._store.key("signin", "issued", person)
+        with self._store.redis.pipeline() as pipeline:
+            pipeline.set(key, person, ex=seconds).sadd(issued, key).expire(issued, SESSION_SECONDS).execute()
         return token
 
     def _key(self, kind: str, token: str) -> str:

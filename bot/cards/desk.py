@@ -48,6 +48,7 @@ class Command:
     usage: str
     about: str
     run: Callable[[Actor, str], Reply]
+    for_strangers: bool = False  # It works for someone who is not admitted.
 
 
 def notice(text: str) -> Reply:
@@ -69,32 +70,33 @@ class Desk:
         verb, subject = _split(action)
         if verb not in self.clicks:
             return notice(_UNKNOWN_BUTTON)
-        return _safely(lambda: self.clicks[verb](Click(actor, subject, message_id)))
+        return self._serve(actor, lambda: self.clicks[verb](Click(actor, subject, message_id)))
 
     def submit(self, actor: Actor, action: str, text: str) -> Reply:
         verb, subject = _split(action)
         if verb not in self.prompts:
             return notice(_UNKNOWN_BUTTON)
-        return _safely(lambda: self.prompts[verb](Click(actor, subject), text))
+        return self._serve(actor, lambda: self.prompts[verb](Click(actor, subject), text))
 
     def command(self, actor: Actor, text: str, event_id: str | None = None) -> Reply:
         def run() -> Reply:
-            self._gate.access.require(actor.person)
             name, *rest = text.split(maxsplit=1) or ["help"]
             command = self.commands.get(name.lower())
+            if not (command and command.for_strangers):
+                self._gate.access.require(actor.person, conversation=actor.place.conversation)
             return command.run(actor, "".join(rest).strip()) if command else self._help()
 
-        return _safely(lambda: self._once(actor, event_id, run))
+        return self._serve(actor, lambda: self._once(actor, event_id, run))
 
     def message(self, message: Message, event_id: str | None = None) -> Reply:
         def run() -> Reply:
-            self._gate.access.require(message.actor.person)
+            self._gate.access.require(message.actor.person, "chat", message.actor.place.conversation)
             replies = [reply for listen in self.listeners if (reply := listen(message)) is not None]
             if replies:
                 return replies[-1]
             return self._help() if message.actor.place.private else Reply()
 
-        return _safely(lambda: self._once(message.actor, event_id, run))
+        return self._serve(message.actor, lambda: self._once(message.actor, event_id, run))
 
     def remember(self, key: str, value: str, seconds: float) -> None:
         """Keeps a little adapter state across restarts."""
@@ -103,6 +105,13 @@ class Desk:
     def recall(self, key: str) -> str | None:
         value: str | None = self._store.redis.get(self._store.key("adapter", key))
         return value
+
+    def _serve(self, actor: Actor, handle: Callable[[], Reply]) -> Reply:
+        def meet_and_handle() -> Reply:
+            self._gate.access.meet(actor)
+            return handle()
+
+        return _safely(meet_and_handle)
 
     def _once(self, actor: Actor, event_id: str | None, run: Callable[[], Reply]) -> Reply:
         """Marks an event only after handling it, so that a crash repeats it and never loses it."""

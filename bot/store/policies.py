@@ -1,6 +1,7 @@
-"""Each person's policy, and the actions that they have denied."""
+"""Each account's or unlinked identity's policy, and the actions that they have denied."""
 
 from ringi.bot.access.access import Access
+from ringi.bot.access.carrying import carried
 from ringi.bot.requests.proposal import Proposal, fingerprint
 from ringi.bot.rules.policy import Policy
 from ringi.bot.store.connection import Store, seconds
@@ -14,15 +15,41 @@ class Policies:
 
     def load(self, person: str, transaction: Transaction | None = None) -> Policy:
         """With a transaction, that commits only if the policy is still this one."""
-        key = self._store.key("policy", person)
-        with self._store.redis.pipeline(transaction=False) as pipeline:
-            (stored, revision), now = pipeline.hmget(key, "policy", "revision").time().execute()
+        rosters = self._access.rosters
+        roster = rosters.cached
+        while True:
+            key = self._store.key("policy", roster.rule_holder(person))
+            with self._store.redis.pipeline(transaction=False) as pipeline:
+                pipeline.hget(rosters.key, "revision").hmget(key, "policy", "revision").time()
+                links, (stored, revision), now = pipeline.execute()
+            if (links or "") == roster.revision:
+                break
+            roster = rosters.at(links)
         if transaction:
+            rosters.guard(transaction, roster)
             transaction.expect(key, "revision", revision)
         return Policy.model_validate_json(stored).at(seconds(now)) if stored else Policy()
 
     def stage(self, transaction: Transaction, person: str, policy: Policy) -> None:
-        key = self._store.key("policy", person)
+        self._write(transaction, self._access.rosters.current().rule_holder(person), policy)
+
+    def stage_carry(self, transaction: Transaction, source: str, target: str) -> tuple[str, ...]:
+        """Someone who used `source`'s rules will now use `target`'s. Returns what they must be told."""
+        old, new = self._read(transaction, source), self._read(transaction, target)
+        if old is None and new is None:
+            return ()
+        policy, notes = carried(old or Policy(), new)
+        self._write(transaction, target, policy)
+        return notes
+
+    def _read(self, transaction: Transaction, holder: str) -> Policy | None:
+        key = self._store.key("policy", holder)
+        stored, revision = self._store.redis.hmget(key, "policy", "revision")
+        transaction.expect(key, "revision", revision)
+        return Policy.model_validate_json(stored).at(self._store.now()) if stored else None
+
+    def _write(self, transaction: Transaction, holder: str, policy: Policy) -> None:
+        key = self._store.key("policy", holder)
         transaction.add("HSET", key, "policy", policy.model_dump_json())
         transaction.add("HINCRBY", key, "revision", 1)
 

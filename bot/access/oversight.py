@@ -1,0 +1,84 @@
+"""What managers can do about other people's requests: see that they exist, and cancel them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ringi.bot.errors import Invalid, NotFound
+from ringi.bot.requests import transitions
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import Request, State
+from ringi.bot.requests.states import Change
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """Enough to tell requests apart, with none of their input."""
+
+    id: str
+    requester: str
+    agent: str
+    state: State
+    what: str
+    created_at: float
+
+
+@dataclass(frozen=True)
+class Oversight:
+    gate: Gate
+
+    def waiting(self, manager: str) -> list[Glimpse]:
+        """Oldest first."""
+        self.gate.access.require(manager, "manage")
+        glimpses = {request.id: _glimpse(request) for request in self._undecided()}
+        return sorted(glimpses.values(), key=lambda glimpse: glimpse.created_at)
+
+    def cancel(self, person: str, request_id: str) -> str:
+        """Anyone may cancel their own."""
+
+        def step(request: Request, now: float) -> Change | None:
+            own = person == request.requester
+            self.gate.access.require(person, None if own else "manage")
+            why = "The requester cancelled it." if own else f"A manager, {person}, cancelled it."
+            if not (request.state.is_undecided or request.state in (State.APPROVED, State.CANCELLED)):
+                raise Invalid(f"{request.id} is {request.state}, so it is too late to cancel it.")
+            return transitions.cancelled(request, person, why, now)
+
+        try:
+            request = self.gate.updater.apply(request_id.strip().lower(), step)
+        except NotFound as missing:
+            raise Invalid(str(missing)) from None
+        return f"{request.id} is cancelled. Nothing ran."
+
+    def close(self, actor: str, why: str, is_affected: Callable[[Request], bool]) -> tuple[str, ...]:
+        """Cancels every undecided request that is affected. Returns a note if there were any."""
+
+        def step(request: Request, now: float) -> Change | None:
+            closable = request.state.is_undecided and is_affected(request)
+            return transitions.cancelled(request, actor, why, now) if closable else None
+
+        affected = {request.id for request in self._undecided() if is_affected(request)}
+        closed = sum(self.gate.updater.apply(each, step).state is State.CANCELLED for each in affected)
+        cards = "1 open card was" if closed == 1 else f"{closed} open cards were"
+        return (f"{cards} closed. Nothing ran.",) if closed else ()
+
+    def close_unpermitted(self, actor: str) -> tuple[str, ...]:
+        def is_affected(request: Request) -> bool:
+            held = self.gate.access.permissions(request.requester, request.proposal.conversation)
+            return request.needs not in held
+
+        return self.close(actor, "Its requester no longer has the access that it needs.", is_affected)
+
+    def _undecided(self) -> Iterator[Request]:
+        store, people = self.gate.store, set()
+        for index in ("reviewing", "open"):
+            prefix = store.key(index, "")
+            people |= {key.removeprefix(prefix) for key in store.redis.scan_iter(f"{prefix}*", count=5000)}
+        for person in people:
+            yield from self.gate.ledger.undecided(person)
+
+
+def _glimpse(request: Request) -> Glimpse:
+    action = request.proposal.action
+    shared = request.cards and not request.private and not all(card.private for card in request.cards)
+    what = action.tool if shared else f"private {action.kind} action"
+    return Glimpse(request.id, request.requester, request.agent, request.state, what, request.created_at)
