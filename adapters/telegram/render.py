@@ -14,7 +14,9 @@ from ringi.bot.cards.text import units
 from ringi.bot.cards.view import Block, Button, Code, Line, Link, Mention, Paragraph, Prompt, Time, View
 
 # Ends every prompt. A reply is recognised by it even after the prompt's record has expired.
-PROMPT_FOOTER = "Reply to this message with the whole text. Put it between ``` marks to keep it exact."
+PROMPT_FOOTER = (
+    "Reply to this message with the whole text. To keep it exact, put ``` on the lines above and below."
+)
 BLANK = "/blank"  # Telegram cannot send an empty message.
 
 # Telegram makes links of @names, /commands, tags, addresses and phone numbers, except inside code.

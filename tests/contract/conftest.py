@@ -31,8 +31,8 @@ def driver(request):
 def start(driver, make_stack):
     """Starts Ringi on the platform, with changes to its settings."""
 
-    def start(**overrides):
-        needs_web = driver.platform == "web" or type(driver).__name__ == "HttpDriver"
+    def start(web=False, **overrides):
+        needs_web = web or driver.platform == "web" or type(driver).__name__ == "HttpDriver"
         parts = ("worker", "web", "chat") if needs_web else ("worker", "chat")
         stack = make_stack(parts, **driver.settings() | {"owners": (driver.alice, driver.bob)} | overrides)
         driver.attach(stack)

@@ -40,16 +40,16 @@ class Driver:
         """An HTTP client that is signed in as `person`."""
         if person not in self._browsers:
             core = self._stack.core
-            browser = httpx.Client(
-                base_url=self._stack.url,
-                follow_redirects=True,
-                timeout=20,
-                trust_env=False,
-                headers={"Connection": "close"},
-            )
-            browser.post(SignIn(core.store, core.settings).link(person)).raise_for_status()
-            self._browsers[person] = browser
+            self._new_browser(person).post(SignIn(core.store, core.settings).link(person)).raise_for_status()
         return self._browsers[person]
+
+    def follow(self, person, link):
+        """Opens a sign-in link, presses Sign in, and returns the card that it leads to."""
+        browser = self._new_browser(person)
+        page = browser.get(link).raise_for_status()
+        form = parse(page.text).find(".//main//form")
+        landed = browser.post(page.url.join(form.get("action", "")), data=hidden_fields(form))
+        return self._seen(parse(landed.raise_for_status().text).find(".//article"), person)
 
     def dm(self, person):
         return person
@@ -79,6 +79,16 @@ class Driver:
 
     def violations(self):
         return self._violations
+
+    def _new_browser(self, person):
+        self._browsers[person] = httpx.Client(
+            base_url=self._stack.url,
+            follow_redirects=True,
+            timeout=20,
+            trust_env=False,
+            headers={"Connection": "close"},
+        )
+        return self._browsers[person]
 
     def _get(self, person, path):
         return parse(self.browser(person).get(path).raise_for_status().text)

@@ -1,0 +1,63 @@
+import threading
+
+import pytest
+from slack_sdk import WebClient
+
+from ringi.adapters.slack import workspace
+from ringi.adapters.slack.workspace import Workspace
+from tests.standins.slack.driver import Driver
+from tests.standins.slack.workspace import BOT_TOKEN
+
+
+@pytest.fixture
+def driver():
+    with Driver() as running:
+        yield running
+        assert running.violations() == []
+
+
+@pytest.fixture
+def client(driver):
+    return WebClient(BOT_TOKEN, base_url=driver.settings()["slack_api_url"])
+
+
+def test_only_full_members_of_the_bots_own_workspace_are_in_it(driver, client):
+    members = {"UPLAIN": {}, "WGRID": {"team_id": "T1", "enterprise_user": {"teams": ["T1", "T0"]}}}
+    others = {
+        "UGUEST": {"is_restricted": True},
+        "USINGLE": {"is_ultra_restricted": True},
+        "UCONNECT": {"team_id": "T9"},
+        "USTRANGER": {"is_stranger": True},
+        "UAPP": {"is_bot": True},
+        "UGONE": {"deleted": True},
+    }
+    driver.workspace.profiles = members | others
+    people = Workspace(["slack:T0", "slack:T9"])
+    found = {user: people.space_of(client, f"slack:{user}") for user in members | others}
+    assert found == dict.fromkeys(members, "slack:T0") | dict.fromkeys(others)
+
+
+def test_a_lookup_is_made_only_when_needed_and_a_failure_is_not_kept(driver, client, monkeypatch):
+    assert Workspace(["discord:1"]).space_of(client, driver.alice) is None
+    assert driver.workspace.calls == []
+    people = Workspace([driver.space])
+    driver.workspace.failing["users.info"] = "missing_scope"
+    assert people.space_of(client, driver.alice) is None
+    driver.workspace.failing.clear()
+    assert people.space_of(client, driver.alice) == driver.space
+    driver.make_guest(driver.alice)
+    assert people.space_of(client, driver.alice) == driver.space
+    monkeypatch.setattr(workspace, "KEPT_SECONDS", 0)
+    assert people.space_of(client, driver.alice) is None
+
+
+def test_a_slow_lookup_admits_nobody_until_it_ends(driver, client, monkeypatch):
+    answer, look_up = threading.Event(), driver.workspace._users_info
+    driver.workspace._users_info = lambda arguments: answer.wait(20) and look_up(arguments)
+    people = Workspace([driver.space])
+    with monkeypatch.context() as patch:
+        patch.setattr(workspace, "PATIENCE", 0.05)
+        assert people.space_of(client, driver.alice) is None
+    answer.set()
+    assert people.space_of(client, driver.alice) == driver.space
+    assert driver.workspace.calls.count("users.info") == 1
