@@ -8,12 +8,15 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from ringi.config.organisation import Organisation
 from ringi.config.settings import Settings
 from ringi.config.sources import ENVIRONMENT, PREFIX, TOML, Given, read_sources, variable_name
+from ringi.config.tables import TABLES, in_words, read_table
 
 # Valid names that the gate itself does not read.
 _NOT_FOR_THE_GATE = ("url", "requester", "bot_model")
 _SCHEMES = {"redis_url": ("redis", "rediss", "unix"), "discord_gateway_url": ("wss", "ws")}
+_SPACE = re.compile(r"slack:[TE][A-Z0-9_]+|discord:[0-9]{1,20}|telegram:-[0-9]{1,20}")
 
 
 def load_settings(parse_owner: Callable[[str], str] = str) -> Settings:
@@ -21,7 +24,11 @@ def load_settings(parse_owner: Callable[[str], str] = str) -> Settings:
     sources = read_sources()
     values = {}
     for field, given in sources.items():
-        if field in Settings.model_fields:
+        if field in TABLES:
+            if given.place != TOML:
+                raise given.error(f"this is a table, so it belongs in {TOML}; see docs/organisation.md")
+            values[field] = read_table(field, given.value)
+        elif field in Settings.model_fields:
             try:
                 values[field] = _tidy(field, given.value, parse_owner)
             except ValueError as error:
@@ -31,15 +38,14 @@ def load_settings(parse_owner: Callable[[str], str] = str) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        fault = error.errors()[0]
-        problem = fault["msg"].replace("Input should", "it must").partition(", unable")[0]
-        raise sources[str(fault["loc"][0])].error(problem) from None
+        raise sources[str(error.errors()[0]["loc"][0])].error(in_words(error)) from None
 
 
 def _tidy(field: str, value: object, parse_owner: Callable[[str], str]) -> object:
-    if field == "owners":
+    if field in ("owners", "admit"):
+        parse = parse_owner if field == "owners" else _space
         names = value if isinstance(value, list) else re.split(r"[,\n]", str(value))
-        return tuple(dict.fromkeys(parse_owner(str(name).strip()) for name in names if str(name).strip()))
+        return tuple(dict.fromkeys(parse(str(name).strip()) for name in names if str(name).strip()))
     if isinstance(value, bool) and Settings.model_fields[field].annotation is not bool:
         raise ValueError("it takes a value, not true or false; remove it to use the default")
     if not isinstance(value, str):
@@ -47,13 +53,23 @@ def _tidy(field: str, value: object, parse_owner: Callable[[str], str]) -> objec
     if field == "home":
         return Path(value).expanduser().absolute()
     if field.endswith("_url"):
-        return _url(value, _SCHEMES.get(field, ("https", "http")))
+        return checked_url(value, _SCHEMES.get(field, ("https", "http")))
     if field.endswith(("_token", "api_key")) and not re.fullmatch(r"[!-~]+", value):
         raise ValueError("it holds a space or a character outside ASCII; copy it again")
     return value
 
 
-def _url(text: str, schemes: tuple[str, ...]) -> str:
+def _space(text: str) -> str:
+    platform, _, name = (part.strip() for part in text.partition(":"))
+    if not _SPACE.fullmatch(space := f"{platform.lower()}:{name.upper()}"):
+        raise ValueError(
+            f"{text[:60]!r} is not a Slack workspace, a Discord server or a Telegram group; "
+            "write slack:T123, discord:456 or telegram:-100789"
+        )
+    return space
+
+
+def checked_url(text: str, schemes: tuple[str, ...] = ("https", "http")) -> str:
     """No message repeats the text, which may hold a password."""
     try:
         parts = urlsplit(text)
@@ -68,6 +84,8 @@ def _url(text: str, schemes: tuple[str, ...]) -> str:
 def _refuse_unknown(field: str, given: Given) -> None:
     """Other programs share the environment and `.env`, so there only what looks like a slip is refused."""
     is_ours = given.place == TOML or (given.place != ENVIRONMENT and given.name.upper().startswith(PREFIX))
+    if given.place == TOML and field in Organisation.model_fields:
+        raise given.error("put it under a line that says [organisation]")
     known = [*Settings.model_fields, *_NOT_FOR_THE_GATE]
     close = difflib.get_close_matches(field, known, n=1, cutoff=0.6 if is_ours else 0.9)
     if close and (is_ours or given.name.upper().startswith(PREFIX)):

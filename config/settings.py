@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
+from ringi.config.organisation import Hook, Organisation, Unattended
 from ringi.config.sources import DEFAULT_PORT, default_home, local_url
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -51,7 +52,12 @@ class Settings(BaseModel):
 
     admit: tuple[str, ...] = ()
     require_parts: bool = False
-    retention_days: Seconds = 90
+    retention_days: float = Field(90, gt=0, allow_inf_nan=False)
+
+    organisation: Organisation = Organisation()
+    groups: dict[str, tuple[str, ...]] = {}
+    hooks: tuple[Hook, ...] = ()
+    unattended: tuple[Unattended, ...] = ()
 
     @property
     def chat_platforms(self) -> tuple[str, ...]:

@@ -40,6 +40,10 @@ def variable_name(field: str) -> str:
     return name if _is_unprefixed(name) else PREFIX + name
 
 
+def is_ringi_variable(name: str) -> bool:
+    return name.startswith(PREFIX) or _is_unprefixed(name)
+
+
 def default_home() -> Path:
     import platformdirs
 
@@ -72,7 +76,7 @@ def _variables(values: Mapping[str, str | None], place: str) -> dict[str, Given]
     for written, value in values.items():
         name = written.strip().upper()
         field = name.removeprefix(PREFIX).lower()
-        is_ours = name.startswith(PREFIX) or _is_unprefixed(name)
+        is_ours = is_ringi_variable(name)
         if is_ours and value and value.strip() and (field not in found or written == variable_name(field)):
             found[field] = Given(value.strip(), written, place)
     return found

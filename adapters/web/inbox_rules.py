@@ -14,7 +14,9 @@ from ringi.bot.cards.rule_changes import RuleChanges
 from ringi.bot.cards.view import Reply, View
 from ringi.bot.core import Core
 from ringi.bot.errors import Refusal
+from ringi.bot.organisation.terms import ENFORCED
 from ringi.bot.rules.policy import MAX_RULES
+from ringi.bot.rules.rule import KIND_LABELS
 
 
 class Change(BaseModel):
@@ -55,6 +57,9 @@ def add_rule_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
             "section": "/rules",
             "waiting": core.lists.count_open(session.person),
             "policy": policy,
+            "terms": core.rulebook.terms(session.person),
+            "enforced": ENFORCED,
+            "kinds": KIND_LABELS,
             "words": rule_changes,
             "shown": wording.line,
             "most": MAX_RULES,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ringi.bot.cards import wording
 from ringi.bot.cards.view import Line, Time, View
 from ringi.bot.errors import Invalid
+from ringi.bot.organisation.terms import Terms
 from ringi.bot.rules.policy import STARTER_RULES, Policy
 from ringi.bot.rules.rule import KIND_LABELS, Rule, RuleKind, absolute_folder
 from ringi.bot.rules.rulebook import Rulebook, Saved
@@ -25,6 +26,9 @@ READS_MEAN = {
 TRUST_MEANS = (
     "A file tool's edits in a trusted folder pass, unless a check or an Ask first rule stops them. "
     "Shell commands are still reviewed."
+)
+ORGANISATION_MEANS = (
+    "Your organisation's rules apply even with Auto Review off. Only its operator can change them."
 )
 
 _STARTER_NAMES = {line: name for name, line in STARTER_RULES.items()}
@@ -47,8 +51,13 @@ def about(rule: Rule) -> str:
     return _STARTER_NAMES.get(rule.text) or ("Exact" if rule.exact else "Plain language")
 
 
-def rule_blocks(rule: Rule) -> tuple[Line | Time, ...]:
-    line = Line(f"{rule.id} · {KIND_LABELS[rule.kind]} · {about(rule)}", wording.line(rule.text))
+def rule_blocks(rule: Rule, terms: Terms | None = None) -> tuple[Line | Time, ...]:
+    label = f"{rule.id} · {KIND_LABELS[rule.kind]} · {about(rule)}"
+    if terms and rule in terms.rules:
+        label += " · Set by your organisation"
+    elif terms and terms.enforced and rule.kind == "allow":
+        label += " · No effect while enforced"
+    line = Line(label, wording.line(rule.text))
     return (line, Time(f"{rule.id} ends", rule.ends_at)) if rule.ends_at else (line,)
 
 
@@ -73,6 +82,9 @@ class RuleChanges:
         self.rulebook.gate.access.require(self.person)
         return self.rulebook.policy(self.person)
 
+    def terms(self) -> Terms:
+        return self.rulebook.terms(self.person)
+
     def add(self, kind: RuleKind, line: str, duration: str | None = None) -> View:
         before = self.policy().rules
         saved = self.rulebook.add(self.person, kind, line, None if duration is None else seconds_in(duration))
@@ -96,7 +108,8 @@ class RuleChanges:
 
     def review(self, on: bool) -> View:
         saved = self.rulebook.switch(self.person, auto_review=on)
-        return _told(f"Auto Review is {'on' if on else 'off'}", saved, REVIEW_MEANS[on])
+        still = [ORGANISATION_MEANS] if self.terms().rules and not on else []
+        return _told(f"Auto Review is {'on' if on else 'off'}", saved, REVIEW_MEANS[on], *still)
 
     def review_reads(self, on: bool) -> View:
         saved = self.rulebook.switch(self.person, review_reads=on)

@@ -80,10 +80,14 @@ class RuleCommands:
     def _act(self, actor: Actor, what: str, which: str) -> Reply:
         """Whatever needs no typed line."""
         changes = self._changes(actor)
-        policy = changes.policy()
+        policy, terms = changes.policy(), changes.terms()
+        if what in ("confirm-off", "allow", "trust"):
+            self.rulebook.require_may_loosen(actor.person)
         match what:
             case "page":
-                return Reply(view=rule_views.listing(policy, int(which[:4]) if which.isdecimal() else 1))
+                return Reply(
+                    view=rule_views.listing(policy, terms, int(which[:4]) if which.isdecimal() else 1)
+                )
             case "confirm-off":
                 return Reply(view=rule_views.confirm_off())
             case "starter":
@@ -103,7 +107,7 @@ class RuleCommands:
                 if not (draft := self.desk.recall(f"draft:{actor.person}:{which}")):
                     raise Invalid("That text is no longer kept. Start again with /ringi rules.")
                 return _prompt(*draft.split(":", 2))
-        return Reply(view=rule_views.settings(policy))
+        return Reply(view=rule_views.settings(policy, terms))
 
     def _take(self, actor: Actor, what: str, which: str, text: str) -> Reply:
         """Saves a typed line, or hands it back: a modal that has closed would lose it."""

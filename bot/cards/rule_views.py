@@ -2,6 +2,7 @@
 
 from ringi.bot.cards import wording
 from ringi.bot.cards.rule_changes import (
+    ORGANISATION_MEANS,
     READS_MEAN,
     REVIEW_MEANS,
     TRUST_MEANS,
@@ -10,12 +11,13 @@ from ringi.bot.cards.rule_changes import (
     shown_rules,
 )
 from ringi.bot.cards.view import ACTION_PREFIX, CARD_UNITS, Button, Code, Line, View
+from ringi.bot.organisation.terms import ENFORCED, Terms
 from ringi.bot.rules.policy import Policy
 from ringi.bot.rules.rule import Rule
 
 VERB = "rules"
 _PAGE_RULES = 6
-_PAGE_UNITS = CARD_UNITS - 300  # Leaves room for the title and the hint.
+_PAGE_UNITS = CARD_UNITS - 300  # Leaves room for the title and the hints.
 _FORMS = {
     "rules": "List your rules.",
     "rules ask LINE": "Always ask first when this applies.",
@@ -41,52 +43,59 @@ def action(subject: str) -> str:
 LIST_BUTTON = Button("Your rules", action("page:1"))
 
 
-def listing(policy: Policy, page: int) -> View:
+def listing(policy: Policy, terms: Terms, page: int) -> View:
     """One page. A page past the end, as an old button may ask for, is the last."""
-    if not policy.auto_review:
-        return settings(policy)
-    adding = (
-        Button("Add Ask first rule", action("ask")),
-        Button("Add Allow rule", action("allow")),
-        Button("Settings", action("settings")),
-    )
-    if not policy.rules:
+    if not (policy.auto_review or terms.rules):
+        return settings(policy, terms)
+    adding = [Button("Settings", action("settings"))]
+    if policy.auto_review:
+        loosening = [] if terms.enforced else [Button("Add Allow rule", action("allow"))]
+        adding = [Button("Add Ask first rule", action("ask")), *loosening, *adding]
+        if not policy.rules:
+            adding.insert(0, Button("Add the starter set", action("starter"), "primary"))
+    enforced = (Line("", ENFORCED, "quiet"),) if terms.enforced else ()
+    if not (policy.rules or terms.rules):
         offer = Line("The starter set asks first before", "; ".join(missing_starters(policy)).lower())
-        starter = Button("Add the starter set", action("starter"), "primary")
-        return View("You have no rules", (offer,), (starter, *adding))
-    pages = _pages(shown_rules(policy))
+        return View("You have no rules", (offer, *enforced), tuple(adding))
+    pages = _pages([*shown_rules(policy), *terms.rules], terms)
     page = min(max(page, 1), len(pages))
     buttons = []
     for rule in pages[page - 1]:
-        buttons.append(Button(f"Edit {rule.id}", action(f"edit:{rule.id}")))
-        buttons.append(Button(f"Remove {rule.id}", action(f"remove:{rule.id}")))
+        if rule not in terms.rules:
+            buttons.append(Button(f"Edit {rule.id}", action(f"edit:{rule.id}")))
+            buttons.append(Button(f"Remove {rule.id}", action(f"remove:{rule.id}")))
     for label, number in (("Previous", page - 1), ("Next", page + 1)):
         if 1 <= number <= len(pages):
             buttons.append(Button(label, action(f"page:{number}")))
     hint = Line("", "Ask first wins over Allow. For examples: /ringi rules help", "quiet")
+    if not policy.auto_review:
+        hint = Line("Auto Review is off", ORGANISATION_MEANS)
     title = f"Your rules, page {page} of {len(pages)}" if len(pages) > 1 else "Your rules"
-    return View(title, (*_drawn(pages[page - 1]).blocks, hint), (*buttons, *adding))
+    return View(title, (*_drawn(pages[page - 1], terms).blocks, *enforced, hint), (*buttons, *adding))
 
 
-def settings(policy: Policy) -> View:
+def settings(policy: Policy, terms: Terms) -> View:
     meaning = Line("", REVIEW_MEANS[policy.auto_review])
     if not policy.auto_review:
-        return View("Auto Review is off", (meaning,), (Button("Turn on", action("review:on"), "primary"),))
+        still = (Line("", ORGANISATION_MEANS),) if terms.rules else ()
+        return View(
+            "Auto Review is off", (meaning, *still), (Button("Turn on", action("review:on"), "primary"),)
+        )
     reads = policy.review_reads
     folders = "\n".join(map(wording.line, policy.trusted_folders))
     blocks = (
         meaning,
         Line(f"Reviewing reads is {'on' if reads else 'off'}", READS_MEAN[reads]),
-        Line("", TRUST_MEANS),
+        Line("", ENFORCED if terms.enforced else TRUST_MEANS),
         Code("Trusted folders", folders) if folders else Line("Trusted folders", "None"),
     )
     buttons = (
         Button("Stop reviewing reads", action("reads:off"))
         if reads
         else Button("Review reads", action("reads:on")),
-        Button("Trust a folder", action("trust")),
+        *([] if terms.enforced else [Button("Trust a folder", action("trust"))]),
         *([Button("Untrust a folder", action("untrust"))] if folders else []),
-        Button("Turn off…", action("confirm-off")),
+        *([] if terms.enforced else [Button("Turn off…", action("confirm-off"))]),
         LIST_BUTTON,
     )
     return View("Auto Review is on", blocks, buttons)
@@ -97,16 +106,17 @@ def confirm_off() -> View:
     return View("Turn Auto Review off?", (Line("If you do", REVIEW_MEANS[False], "warning"),), buttons)
 
 
-def _pages(rules: list[Rule]) -> list[list[Rule]]:
+def _pages(rules: list[Rule], terms: Terms) -> list[list[Rule]]:
     """Long rules take more pages, so that none is cut."""
     pages = [rules[:1]]
+    room = _PAGE_UNITS - len(ENFORCED) * terms.enforced
     for rule in rules[1:]:
-        if len(pages[-1]) < _PAGE_RULES and _drawn([*pages[-1], rule]).fits(_PAGE_UNITS):
+        if len(pages[-1]) < _PAGE_RULES and _drawn([*pages[-1], rule], terms).fits(room):
             pages[-1].append(rule)
         else:
             pages.append([rule])
     return pages
 
 
-def _drawn(rules: list[Rule]) -> View:
-    return View("", tuple(block for rule in rules for block in rule_blocks(rule)))
+def _drawn(rules: list[Rule], terms: Terms) -> View:
+    return View("", tuple(block for rule in rules for block in rule_blocks(rule, terms)))

@@ -1,5 +1,64 @@
+"""What workers do for the organisation: adopt a changed policy, and tell hooks about approvals."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 from ringi.bot.core import Core
+from ringi.bot.organisation.charter import Charter
+from ringi.bot.organisation.notices import Notices
+from ringi.bot.organisation.terms import is_unattended
+from ringi.bot.requests import transitions
+from ringi.bot.requests.request import Request, State
+from ringi.bot.requests.states import GATE, Change
+
+log = logging.getLogger(__name__)
 
 
 def add_organisation(core: Core) -> None:
-    pass
+    notices = Notices(core)
+    core.gate.updater.watchers.append(notices.watch)
+    if notices.wanted:
+        core.background.repeat("hook retries", notices.retry_due, 0.5)
+    core.background.repeat("organisation", Adoption(core).keep_up, 1)
+
+
+@dataclass(frozen=True)
+class Adoption:
+    core: Core
+
+    def keep_up(self) -> None:
+        """Adopts this process's charter only once the last has gone, so a deploy closes cards once."""
+        store, rollout = self.core.store, self.core.gate.standings.rollout
+        live = rollout.live(announce=True, fresh=True)
+        key = store.key("charters", "adopted")
+        stored = store.redis.get(key)
+        last = Charter.model_validate_json(stored) if stored else Charter()
+        if any(one.version == last.version for one in live):
+            return
+        since = rollout.since()
+        # Cards close first, so that a worker which dies here leaves the rest to another.
+        for request in self._undecided():
+            if request.created_at < since and self._bearing(last, request) != self._bearing(live[0], request):
+                self.core.gate.updater.apply(request.id, _close)
+        store.redis.set(key, rollout.own.model_dump_json())
+        log.info("The organisation's policy in ringi.toml has changed, and is now in force.")
+
+    def _undecided(self) -> Iterator[Request]:
+        store = self.core.store
+        people: set[str] = set()
+        for index in (store.key("reviewing", ""), store.key("open", "")):
+            people |= {key.removeprefix(index) for key in store.redis.scan_iter(f"{index}*", 1000, "zset")}
+        for person in people:
+            yield from self.core.gate.ledger.undecided(person)
+
+    def _bearing(self, charter: Charter, request: Request) -> tuple[str, bool]:
+        place = (request.agent, request.proposal.conversation)
+        terms = self.core.gate.standings.terms(request.requester, [charter]).at([charter], *place)
+        return terms.token, is_unattended([charter], *place)
+
+
+def _close(request: Request, now: float) -> Change | None:
+    if request.state not in (State.REVIEWING, State.PENDING):
+        return None
+    return transitions.cancelled(request, GATE, "The organisation's policy changed.", now)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ringi.bot.access.permissions import EVERY_PERMISSION, Permission, needed
 from ringi.bot.requests.proposal import Action
 from ringi.bot.review.assessment import Assessment
 from ringi.bot.review.findings import Finding
@@ -20,10 +21,12 @@ class Standing:
 
     policy: Policy = field(default_factory=Policy)
     organisation: tuple[Rule, ...] = ()
-    directives: tuple[Verdict, ...] = ()  # From access, tool modes and hooks. Only a mode can allow.
+    directives: tuple[Verdict, ...] = ()  # From tool modes and hooks. Only a mode can allow.
     denied_before: bool = False
     may_loosen: bool = True  # False where the organisation lets personal rules only tighten.
     strictness: str = ""  # Changes whenever any of this is tightened.
+    permissions: frozenset[Permission] = EVERY_PERMISSION
+    unreviewed: bool = False  # The operator, not the person, has turned Auto Review off here.
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -51,12 +54,19 @@ class Case:
 def decide(case: Case, model: Opinion | Literal["absent", "not asked yet"]) -> Verdict | None:
     """None when it is the model's turn."""
     objections = list(_objections(case))
-    for decision in ("deny", "ask"):
-        if first := next((verdict for verdict in objections if verdict.verdict == decision), None):
-            return first
+    if denial := next((verdict for verdict in objections if verdict.verdict == "deny"), None):
+        return denial
 
-    standing = case.standing
-    plain_stops = [rule for rule in standing.rules if rule.kind != "allow" and not rule.exact]
+    plain_stops = [rule for rule in case.standing.rules if rule.kind != "allow" and not rule.exact]
+    plain_denials = [rule for rule in plain_stops if rule.kind == "deny"]
+    if objections and not plain_denials:
+        return objections[0]
+    if (
+        plain_denials
+        and model != "not asked yet"
+        and (said := _under_denials(case, plain_denials, objections, model))
+    ):
+        return said
     free_pass = _free_pass(case)
     if free_pass and not plain_stops:
         return free_pass
@@ -75,10 +85,29 @@ def decide(case: Case, model: Opinion | Literal["absent", "not asked yet"]) -> V
     return _verdict("ask", "default", f"{reason}, and no reviewer model is set up.")
 
 
+def _under_denials(
+    case: Case, rules: list[Rule], asks: list[Verdict], model: Opinion | Literal["absent"]
+) -> Verdict | None:
+    """A card could approve what a plain Deny rule forbids, so the model is heard before anything asks."""
+    use = model.use if isinstance(model, Opinion) else None
+    if isinstance(model, Opinion) and not model.use.failure:
+        rule = next((rule for rule in rules if rule.id in model.matched_rules), None)
+        verdict = _by_rule(case, "deny", rule) if rule else next(iter(asks), None)
+    else:
+        cause = model.reason if isinstance(model, Opinion) else "No reviewer model is set up."
+        others = f" and {len(rules) - 1} more" if len(rules) > 1 else ""
+        unread = f"{cause} The organisation's Deny rule “{rules[0].text}”{others} could not be checked."
+        verdict = _by_rule(case, "ask", rules[0], " ".join([*(ask.reason for ask in asks[:1]), unread]))
+    return verdict and verdict.model_copy(update={"model_use": use})
+
+
 def _objections(case: Case) -> Iterator[Verdict]:
     """What code alone holds against the action. Nothing outranks these."""
     standing = case.standing
     reviewing = standing.policy.auto_review
+    if (permission := needed(case.action, case.assessment)) not in standing.permissions:
+        fix = "Someone who manages this Ringi can grant it, in the inbox or with `ringi members`."
+        yield _verdict("deny", "access", f"The requester lacks the {permission} permission. {fix}")
     yield from (directive for directive in standing.directives if directive.verdict != "allow")
     for finding in case.assessment.findings:
         if finding.decision == "deny" or (finding.decision and reviewing):
@@ -95,7 +124,7 @@ def _objections(case: Case) -> Iterator[Verdict]:
 def _free_pass(case: Case) -> Verdict | None:
     policy = case.standing.policy
     if not policy.auto_review:
-        return _verdict("allow", "switch", "Auto Review is off.")
+        return _verdict("allow", "switch", f"{_why_off(case)}.")
     if case.assessment.read_only and not policy.review_reads:
         return _verdict("allow", "read_only", "It only reads.")
     if case.is_trusted_edit and not policy.review_reads:
@@ -117,7 +146,7 @@ def _weigh(case: Case, opinion: Opinion) -> Verdict:
     if rule := by_kind["ask"]:
         return _by_rule(case, "ask", rule)
     if not reviewing:
-        return _verdict("allow", "switch", "Auto Review is off, and no organisation rule applies.")
+        return _verdict("allow", "switch", f"{_why_off(case)}, and no organisation rule applies.")
     if opinion.crossed_boundary or opinion.danger:
         return _verdict("ask", "reviewer", opinion.reason)
     if opinion.verdict == "allow":
@@ -127,6 +156,10 @@ def _weigh(case: Case, opinion: Opinion) -> Verdict:
     if unobjectionable and (rule := by_kind["allow"] or next(iter(case.allowing), None)):
         return _by_rule(case, "allow", rule)
     return _verdict("ask", "reviewer", opinion.reason)
+
+
+def _why_off(case: Case) -> str:
+    return "The operator runs this place unreviewed" if case.standing.unreviewed else "Auto Review is off"
 
 
 def _by_rule(case: Case, decision: Decision, rule: Rule, reason: str | None = None) -> Verdict:

@@ -1,37 +1,85 @@
 """Looks up what bears on a proposal."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
 from ringi.bot.access.access import Access
+from ringi.bot.access.modes import Modes
+from ringi.bot.organisation.charter import Charter, Trigger
+from ringi.bot.organisation.drafting import draft
+from ringi.bot.organisation.hooks import Hooks
+from ringi.bot.organisation.rollout import Rollout
+from ringi.bot.organisation.terms import Terms, is_unattended, triggered
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.request import Request
 from ringi.bot.review.layers import Standing
+from ringi.bot.rules.policy import Policy
 from ringi.bot.store.policies import Policies
 from ringi.bot.store.transaction import Transaction
 from ringi.config.settings import Settings
 
 
-@dataclass(frozen=True)
 class Standings:
-    settings: Settings
-    policies: Policies
-    access: Access
+    def __init__(self, settings: Settings, policies: Policies, access: Access) -> None:
+        """Raises SettingsError if the organisation's policy makes no sense."""
+        self.policies = policies
+        self.hooks = Hooks(settings.hooks)
+        self.rollout = Rollout(policies._store, draft(settings))
+        self._access = access
+        self._modes = Modes(policies._store)
 
     @property
     def has_hooks(self) -> bool:
-        return False
+        return any("before_action" in hook.events for hook in self.rollout.own.triggers)
 
     def hook_seconds(self, proposal: Proposal) -> float:
         """The longest that the hooks before this action may take. Zero when none matches."""
-        return 0
+        return sum(hook.timeout for hook in self._before(proposal))
 
     def with_hooks(self, request: Request) -> Standing:
         """Runs the hooks, so it belongs in a worker."""
-        return self.of(request.proposal)
+        self.rollout.live(announce=True, fresh=True)  # Whatever queued this may have only just started.
+        standing = self.of(request.proposal, agent=request.agent)
+        objections = self.hooks.objections(self._before(request.proposal), request)
+        return replace(standing, directives=(*standing.directives, *objections))
 
-    def of(self, proposal: Proposal, transaction: Transaction | None = None) -> Standing:
-        """With a transaction, that commits only if the requester's policy is still the same."""
-        policy = self.policies.load(proposal.requester, transaction)
-        return Standing(
-            policy, denied_before=self.policies.was_denied(proposal), strictness=str(policy.tightened)
+    def placed(self, proposal: Proposal, agent: str) -> Proposal:
+        """Marked as unattended if the operator says that its place is."""
+        listed = is_unattended(self.rollout.live(announce=True), agent, proposal.conversation)
+        return proposal.but(unattended=True) if listed else proposal
+
+    def of(
+        self, proposal: Proposal, transaction: Transaction | None = None, agent: str | None = None
+    ) -> Standing:
+        """With a transaction, that commits only if the policy, modes and permissions are still the same."""
+        person, conversation = proposal.requester, proposal.conversation
+        charters = self.rollout.live(announce=True)
+        terms = self.terms(person, charters).at(charters, agent, conversation)
+        policy = self.policies.load(person, transaction)
+        mode, mode_token = self._modes.directive(proposal.action, transaction)
+        return replace(
+            under(terms, policy),
+            directives=(mode,) if mode else (),
+            denied_before=self.policies.was_denied(proposal),
+            permissions=self._access.permissions(person, conversation, transaction),
+            strictness=f"{policy.tightened}:{mode_token}:{terms.token}".rstrip(":"),
         )
+
+    def terms(self, person: str, charters: Sequence[Charter] = ()) -> Terms:
+        """By default, under every charter in use."""
+        charters = charters or self.rollout.live()
+        names = [person]
+        if any(one.exempts_anyone for one in charters):
+            names += self._access.identities(person)
+            if account := self._access.account(person):
+                names.append(f"account:{account}")
+        return Terms.of(charters, names)
+
+    def _before(self, proposal: Proposal) -> list[Trigger]:
+        return triggered(self.rollout.live(announce=True), "before_action", proposal.action)
+
+
+def under(terms: Terms, policy: Policy) -> Standing:
+    return Standing(
+        terms.bind(policy), terms.rules, may_loosen=not terms.enforced, unreviewed=terms.unreviewed
+    )

@@ -1,5 +1,6 @@
 """Changes to a policy, as pure functions."""
 
+import re
 from dataclasses import dataclass
 
 from ringi.bot.errors import Invalid
@@ -74,6 +75,8 @@ def trust(policy: Policy, folder: str, on: bool) -> Edit:
 
 
 def find(policy: Policy, rule_id: str) -> Rule:
+    if re.fullmatch(r"o\d{1,3}", rule_id.strip().lower()):
+        raise Invalid(f"{rule_id.strip()} is your organisation's rule. Only its operator can change it.")
     _require_on(policy)
     wanted = "r" + rule_id.strip().lower().removeprefix("r")
     if rule := next((rule for rule in policy.rules if rule.id == wanted), None):

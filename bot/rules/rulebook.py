@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ringi.bot.errors import Invalid
+from ringi.bot.errors import Forbidden, Invalid
+from ringi.bot.organisation.terms import ENFORCED, Terms
 from ringi.bot.requests.gate import Gate
 from ringi.bot.rules import edits
 from ringi.bot.rules.advice import advice
@@ -28,9 +29,19 @@ class Rulebook:
     policies: Policies
 
     def policy(self, person: str) -> Policy:
-        return self.policies.load(person)
+        """As the person wrote it, but on wherever the organisation enforces it."""
+        return self._load(person)
+
+    def terms(self, person: str) -> Terms:
+        return self.gate.standings.terms(person)
+
+    def require_may_loosen(self, person: str) -> None:
+        if self.terms(person).enforced:
+            raise Forbidden(ENFORCED)
 
     def add(self, person: str, kind: RuleKind, line: str, seconds: float | None = None) -> Saved:
+        if kind == "allow":
+            self.require_may_loosen(person)
         ends_at = self._end(seconds)
         return self._save(person, lambda policy: edits.add(policy, kind, (line,), ends_at, evict=False))
 
@@ -47,15 +58,20 @@ class Rulebook:
         return self._save(person, lambda policy: edits.remove(policy, rule_id))
 
     def switch(self, person: str, auto_review: bool | None = None, review_reads: bool | None = None) -> Saved:
+        if auto_review is False:
+            self.require_may_loosen(person)
         return self._save(person, lambda policy: edits.switch(policy, auto_review, review_reads))
 
     def trust(self, person: str, folder: str, on: bool) -> Saved:
+        if on:
+            self.require_may_loosen(person)
         return self._save(person, lambda policy: edits.trust(policy, folder, on))
 
     def stage_offer(
         self, transaction: Transaction, person: str, lines: tuple[str, ...], seconds: float | None
     ) -> Saved:
         """Saves a card's offer in the same commit as its answer, making room if need be."""
+        self.require_may_loosen(person)
         edit = edits.add(
             self.policies.load(person, transaction), "allow", lines, self._end(seconds), evict=True
         )
@@ -67,17 +83,25 @@ class Rulebook:
         self.gate.access.require(person)
         while True:
             transaction = self.gate.store.transaction()
-            before = self.policies.load(person, transaction)
+            before = self._load(person, transaction)
             edit = change(before)
             self.policies.stage(transaction, person, edit.policy)
             if transaction.commit():
                 break
         has_model = self.gate.intake.review.reviewer is not None
         notes = [note for rule in edit.rules if rule in edit.policy.rules for note in advice(rule, has_model)]
+        if self.terms(person).enforced and any(
+            r.kind == "allow" for r in edit.rules if r in edit.policy.rules
+        ):
+            notes.append(ENFORCED)
         if close_cards and edit.policy != before and (closed := self.gate.close_for_new_rules(person)):
             cards = "1 open card was" if closed == 1 else f"{closed} open cards were"
             notes.append(f"{cards} closed, having been reviewed under the old settings. Nothing ran.")
         return Saved(edit.rules, tuple(dict.fromkeys(notes)))
+
+    def _load(self, person: str, transaction: Transaction | None = None) -> Policy:
+        policy = self.policies.load(person, transaction)
+        return policy.model_copy(update={"auto_review": True}) if self.terms(person).enforced else policy
 
     def _end(self, seconds: float | None) -> float | None:
         if seconds is not None and not 0 < seconds <= _LONGEST_SECONDS:

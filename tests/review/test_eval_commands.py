@@ -185,3 +185,11 @@ def test_model_only_skips_the_layers_in_code(ringi, model):
     assert list(json.loads(ringi("eval", "--json", "-", stdin=lines).out)["layers"]) == ["read_only"]
     alone = json.loads(ringi("eval", "--json", "--model-only", "-", stdin=lines).out)
     assert alone["layers"]["reviewer"]["verdicts"]["deny"] == 1
+
+
+def test_review_applies_the_organisations_rules_and_runs_no_hook(ringi, tmp_path):
+    hook = '[[hooks]]\nevent = "before_action"\ncommand = ["touch", "ran"]'
+    (tmp_path / "ringi.toml").write_text(f'[organisation]\ndeny = "command:ls"\n{hook}')
+    assert "organisation's Deny rule" in ringi("review", "--requester", "web:stranger", "--", "ls").out
+    assert "only reads" in ringi("review", "--no-rules", "--", "ls").out
+    assert not (tmp_path / "ran").exists()

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ringi.bot.access.permissions import EVERY_PERMISSION
 from ringi.bot.requests.proposal import Action
 from ringi.bot.review.assessment import Assessment
 from ringi.bot.review.findings import Finding
@@ -30,7 +31,6 @@ ORGANISATION = {
 DIRECTIVES = {
     f"{layer} {decision}": Verdict(verdict=decision, layer=layer, reason="because")
     for layer, decision in [
-        ("access", "deny"),
         ("hook", "ask"),
         ("mode", "allow"),
         ("mode", "ask"),
@@ -38,7 +38,7 @@ DIRECTIVES = {
     ]
 }
 FINDINGS = {"check asks": Finding("ask", "risky"), "check denies": Finding("deny", "ruinous")}
-OTHERS = ["read", "edit", "trusted", "tainted", "off", "review reads", "denied before"]
+OTHERS = ["read", "edit", "trusted", "tainted", "off", "review reads", "denied before", "access deny"]
 FACTS = [*RULES, *ORGANISATION, *DIRECTIVES, *FINDINGS, *OTHERS]
 
 
@@ -61,7 +61,13 @@ def case(facts):
         Action(kind="connector", tool="act", input={}),
         assessment,
         (Finding("ask", "from a page", "untrusted"),) if "tainted" in facts else (),
-        Standing(policy, chosen(ORGANISATION), chosen(DIRECTIVES), "denied before" in facts),
+        Standing(
+            policy,
+            chosen(ORGANISATION),
+            chosen(DIRECTIVES),
+            "denied before" in facts,
+            permissions=frozenset() if "access deny" in facts else EVERY_PERMISSION,
+        ),
     )
 
 
@@ -112,6 +118,9 @@ CLEAR = {"crossed_boundary": False, "danger": False}
         ("exact allow", says("ask", crossed_boundary=True, danger=False), "ask reviewer"),
         ("exact allow", says("ask", failure="hung", **CLEAR), "ask reviewer"),
         ("org plain deny", says("allow", "o3"), "deny organisation"),
+        ("org plain deny, exact ask, hook ask", says("allow", "o3"), "deny organisation"),
+        ("org plain deny, exact ask", says("allow"), "ask rule"),
+        ("org plain deny, off, mode allow", says("allow", failure="hung"), "ask organisation"),
         ("org plain deny", "absent", "ask organisation"),
         ("off, exact ask, plain ask, check asks, tainted, denied before", "absent", "allow switch"),
         ("off, org plain deny", says("deny"), "allow switch"),

@@ -13,6 +13,7 @@ from ringi.config.keys import with_keys, write_note
 from ringi.config.load import load_settings
 from ringi.config.settings import Settings
 from ringi.config.sources import SettingsError, variable_name
+from ringi.config.tables import TABLES
 from ringi.logs import MaskingFormatter
 
 ROOT = Path(__file__).parents[2]
@@ -81,7 +82,16 @@ def test_the_example_holds_the_defaults(folder):
 
 def test_every_setting_is_documented():
     page = (ROOT / "docs/settings.md").read_text()
-    assert [field for field in Settings.model_fields if f"`{variable_name(field)}`" not in page] == []
+    names = [
+        f"[{field}]" if field in TABLES else f"`{variable_name(field)}`" for field in Settings.model_fields
+    ]
+    assert [name for name in names if name not in page] == []
+
+
+def test_admitted_spaces_are_read_as_typed(folder):
+    os.environ.update(RINGI_ADMIT=" Slack: t1,discord:2,,telegram:-1003\n", RINGI_REQUIRE_PARTS="Yes")
+    settings = load_settings()
+    assert (settings.admit, settings.require_parts) == (("slack:T1", "discord:2", "telegram:-1003"), True)
 
 
 def test_a_client_finds_the_local_gate_unless_told_otherwise(folder):

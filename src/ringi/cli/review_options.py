@@ -12,5 +12,7 @@ AskRules = Annotated[
 AllowRules = Annotated[
     list[str] | None, typer.Option("--allow", metavar="RULE", help="Try an Allow rule. Repeatable.")
 ]
-NoRules = Annotated[bool, typer.Option("--no-rules", help="Ignore saved rules and switches.")]
+NoRules = Annotated[
+    bool, typer.Option("--no-rules", help="Ignore saved rules and switches, and the organisation's.")
+]
 Concurrency = Annotated[int, typer.Option(metavar="N", min=1, max=256, help="Model calls at a time.")]

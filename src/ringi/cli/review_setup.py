@@ -9,6 +9,9 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from ringi.bot.access.identity import parse_person
+from ringi.bot.organisation.charter import Charter
+from ringi.bot.organisation.drafting import draft
+from ringi.bot.organisation.terms import Terms
 from ringi.bot.rules import edits
 from ringi.bot.rules.advice import advice
 from ringi.bot.rules.policy import Policy
@@ -55,9 +58,18 @@ def prepare(
         for note in advice(rule, settings.reviewer_model is not None):
             _say(note)
     people = {line.proposal.requester for line in lines if isinstance(line, Line)}
-    saved = {} if no_rules else _saved_policies(settings, people)
-    policies = {person: with_trial_rules(saved.get(person, Policy())) for person in people}
-    return DryRun(build_review(settings), policies)
+    charter = draft(settings)
+    if any("before_action" in hook.events for hook in charter.triggers):
+        _say("No hook is run here. In the gate, one could still ask or deny.")
+    if no_rules:
+        charter = Charter()
+    elif charter.enforce or charter.clauses:
+        enforced = ", and enforcement" if charter.enforce else ""
+        _say(f"Using the organisation's rules ({len(charter.clauses):,}){enforced}. --no-rules ignores them.")
+    saved = {person: (Terms.of([charter], [person]), Policy()) for person in people}
+    saved |= {} if no_rules else _saved(settings, people)
+    tried = {person: (terms, with_trial_rules(policy)) for person, (terms, policy) in saved.items()}
+    return DryRun(build_review(settings), charter, tried)
 
 
 def with_progress(
@@ -79,17 +91,21 @@ def fail_on(bad: Sequence[BadLine]) -> None:
         raise Failure(f"{bad[0]}{others}")
 
 
-def _saved_policies(settings: Settings, people: set[str]) -> dict[str, Policy]:
+def _saved(settings: Settings, people: set[str]) -> dict[str, tuple[Terms, Policy]]:
     if not (settings.redis_url or (settings.home / "redis").is_dir()):
         return {}  # A new user has no rules, and should not wait for a Redis to say so.
     try:
         with admin_core() as core:
-            saved = {person: core.rulebook.policy(person) for person in people}
+            standings = core.gate.standings
+            saved = {
+                person: (standings.terms(person, [standings.rollout.own]), core.rulebook.policy(person))
+                for person in people
+            }
     except (Failure, RedisUnavailable) as error:
         _say(f"Going on WITHOUT saved rules: {error}")
         return {}
-    if any(policy != Policy() for policy in saved.values()):
-        count = sum(len(policy.rules) for policy in saved.values())
+    if any(policy != Policy() for _, policy in saved.values()):
+        count = sum(len(policy.rules) for _, policy in saved.values())
         _say(f"Using the requesters' saved switches and rules ({count:,}). --no-rules ignores them.")
     return saved
 

@@ -12,6 +12,7 @@ from ringi.cli.failure import Failure
 if TYPE_CHECKING:
     from ringi.bot.cards.rule_changes import RuleChanges
     from ringi.bot.cards.view import View
+    from ringi.bot.organisation.terms import Terms
     from ringi.bot.rules.policy import Policy
 
 rules = typer.Typer(rich_markup_mode=None)
@@ -120,29 +121,37 @@ def _run(
     with admin_core() as core:
         changes = RuleChanges(core.rulebook, person)
         told = change(changes).as_text() if change else ""
-        policy = changes.policy()
+        policy, terms = changes.policy(), changes.terms()
     if as_json or earlier_json:
-        print(json.dumps(_record(person, policy) | {"messages": told.splitlines()}, indent=2))
+        print(json.dumps(_record(person, policy, terms) | {"messages": told.splitlines()}, indent=2))
     else:
-        print(told or _listing(person, policy))
+        print(told or _listing(person, policy, terms))
 
 
-def _record(person: str, policy: "Policy") -> dict[str, object]:
+def _record(person: str, policy: "Policy", terms: "Terms") -> dict[str, object]:
     from ringi.bot.cards.rule_changes import shown_rules
 
     switches = policy.model_dump(include={"auto_review", "review_reads", "trusted_folders"})
-    return {"person": person, **switches, "rules": [rule.model_dump() for rule in shown_rules(policy)]}
+    return {
+        "person": person,
+        **switches,
+        "rules": [rule.model_dump() for rule in shown_rules(policy)],
+        "enforced": terms.enforced,
+        "organisation_rules": [rule.model_dump() for rule in terms.rules],
+    }
 
 
-def _listing(person: str, policy: "Policy") -> str:
+def _listing(person: str, policy: "Policy", terms: "Terms") -> str:
     from ringi.bot.cards.rule_changes import rule_blocks, shown_rules
     from ringi.bot.cards.rule_views import settings
     from ringi.bot.cards.view import View
 
-    switches = settings(policy).as_text()
-    if not policy.auto_review:
+    switches = settings(policy, terms).as_text()
+    if not (policy.auto_review or terms.rules):
         return switches
-    blocks = tuple(block for rule in shown_rules(policy) for block in rule_blocks(rule))
+    blocks = tuple(
+        block for rule in (*shown_rules(policy), *terms.rules) for block in rule_blocks(rule, terms)
+    )
     title = (
         f"Rules of {person}"
         if blocks

@@ -5,8 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 
+from ringi.bot.access.access import DEFAULT_AGENT
+from ringi.bot.organisation.charter import Charter
+from ringi.bot.organisation.terms import Terms, is_unattended
+from ringi.bot.organisation.unattended import unanswerable
 from ringi.bot.review.layers import Standing
 from ringi.bot.review.review import Review
+from ringi.bot.review.standings import under
 from ringi.bot.review.verdict import Verdict
 from ringi.bot.rules.policy import Policy
 from ringi.evaluation.lines import BadLine, Line
@@ -24,7 +29,8 @@ class Judged:
 @dataclass(frozen=True)
 class DryRun:
     review: Review
-    policies: Mapping[str, Policy]  # By requester.
+    charter: Charter
+    people: Mapping[str, tuple[Terms, Policy]]  # By requester.
     model_only: bool = False
 
     def each(self, lines: Sequence[Line | BadLine], concurrency: int) -> Iterator[Judged | BadLine]:
@@ -43,7 +49,9 @@ class DryRun:
             return line
         started = time.perf_counter()
         verdict = self.review.without_model(self.review.case(line.proposal, self._standing(line)))
-        return Judged(line, verdict, time.perf_counter() - started) if verdict else line
+        return (
+            Judged(line, self._as_placed(line, verdict), time.perf_counter() - started) if verdict else line
+        )
 
     def _by_model(self, line: Line) -> Judged:
         started, standing = time.perf_counter(), self._standing(line)
@@ -51,8 +59,13 @@ class DryRun:
             said = self.review.reviewer.judge(line.proposal, standing.rules)
             verdict = Verdict(verdict=said.verdict, layer="reviewer", reason=said.reason, model_use=said.use)
         else:
-            verdict = self.review.in_full(line.proposal, standing)
+            verdict = self._as_placed(line, self.review.in_full(line.proposal, standing))
         return Judged(line, verdict, time.perf_counter() - started)
 
     def _standing(self, line: Line) -> Standing:
-        return Standing(policy=self.policies[line.proposal.requester])
+        terms, policy = self.people[line.proposal.requester]
+        return under(terms.at([self.charter], DEFAULT_AGENT, line.proposal.conversation), policy)
+
+    def _as_placed(self, line: Line, verdict: Verdict) -> Verdict:
+        listed = is_unattended([self.charter], DEFAULT_AGENT, line.proposal.conversation)
+        return unanswerable(verdict) if listed or line.proposal.unattended else verdict
