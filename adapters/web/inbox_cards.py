@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
@@ -13,8 +14,9 @@ from ringi.adapters.web.inbox_pages import Pages
 from ringi.adapters.web.inbox_replies import Replies
 from ringi.adapters.web.inbox_sessions import Door
 from ringi.bot.access.signin import Session
+from ringi.bot.audit import timeline
 from ringi.bot.cards.ports import Actor, Place
-from ringi.bot.cards.view import Prompt, Reply, View
+from ringi.bot.cards.view import Prompt, Reply, Time, View
 from ringi.bot.core import Core
 from ringi.bot.errors import NotFound
 
@@ -103,7 +105,15 @@ def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
     @router.get("/requests/{request_id}")
     def details(request: Request, session: Annotated[Session, reader], request_id: str) -> Response:
         view, back = lists.details(session.person, request_id), f"/requests/{request_id}"
-        return draw(request, session, "details", view.title, back=back, view=view, request_id=request_id)
+        events = core.gate.ledger.events(request_id)
+        # The timeline has every event, so the view's own short list of them is left out.
+        times = {event.at for event in events}
+        blocks = tuple(block for block in view.blocks if not (isinstance(block, Time) and block.at in times))
+        life = {"stages": timeline.stages(events), "moments": timeline.moments(events)}
+        view = replace(view, blocks=blocks)
+        return draw(
+            request, session, "details", view.title, back=back, view=view, request_id=request_id, **life
+        )
 
     @router.get("/replies/{name}")
     def show_reply(

@@ -1,10 +1,11 @@
 """Requests in Redis. One commit writes a change with its audit event, timer, indexes and outbox entry."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from ringi.bot.errors import Invalid, NotFound
-from ringi.bot.requests.audit import Event, next_event
+from ringi.bot.requests.audit import Entry, Event, Fault, next_event
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.request import FORMAT, Request, State
 from ringi.bot.requests.states import Change
@@ -21,6 +22,8 @@ class Ledger:
         self._secret = secret
         self._timers = store.key("timers")
         self._reviewing = store.key("reviewing")
+        # Each adds to a request's removal whatever its feature keeps about that request.
+        self.removers: list[Callable[[Transaction, Request], object]] = []
 
     def load(self, request_id: str) -> tuple[Request, float]:
         """The request, and the time by Redis's clock."""
@@ -40,6 +43,56 @@ class Ledger:
         rows = self._store.redis.lrange(self._store.key("events", request_id), 0, -1)
         return [Event.model_validate_json(row) for row in rows]
 
+    def entry(self, request_id: str) -> Entry:
+        (found,) = self.entries([request_id])
+        if found is None:
+            raise NotFound(f"There is no request {request_id[:40]!r}. `ringi audit list` shows their ids.")
+        if isinstance(found, Fault):
+            raise Invalid(f"{request_id}: {found.problem}.")
+        return found
+
+    def entries(self, request_ids: Sequence[str]) -> list[Entry | Fault | None]:
+        """Exactly as stored, all at one instant. None where nothing is."""
+        with self._store.binary.pipeline() as pipeline:
+            for request_id in request_ids:
+                pipeline.hmget(self._key(request_id), "record", "proposal")
+                pipeline.lrange(self._store.key("events", request_id), 0, -1)
+            replies = pipeline.execute(raise_on_error=False)
+        return [_entry(*row) for row in zip(request_ids, replies[::2], replies[1::2], strict=True)]
+
+    def pages(self, since: float, until: float, newest_first: bool = False) -> Iterator[list[str]]:
+        """Ids by time of proposal. A cursor of time skips nothing when requests come and go meanwhile."""
+        index, redis = self._store.key("requests"), self._store.redis
+        read = redis.zrevrangebyscore if newest_first else redis.zrangebyscore
+        start, end = (until, since) if newest_first else (since, until)
+        tied: set[str] = set()
+        while True:
+            rows = read(index, start, end, 0, _PAGE + len(tied), withscores=True)
+            if not (fresh := [request_id for request_id, _ in rows if request_id not in tied]):
+                return
+            yield fresh
+            start = rows[-1][1]
+            tied = {request_id for request_id, at in rows if at == start}
+
+    def is_listed(self, request_id: str) -> bool:
+        return self._store.redis.zscore(self._store.key("requests"), request_id) is not None
+
+    def stage_events(self, transaction: Transaction, request_id: str, events: Sequence[Event]) -> None:
+        """Rewrites events in place, to drop their details."""
+        for event in events:
+            transaction.add("LSET", self._store.key("events", request_id), event.seq, event.model_dump_json())
+
+    def stage_removal(self, transaction: Transaction, request: Request) -> None:
+        key = self._key(request.id)
+        transaction.expect(key, "revision", str(request.revision))
+        transaction.add(
+            "DEL", key, self._store.key("events", request.id), self._store.key("sheet", request.id)
+        )
+        for index in self._memberships(request):
+            transaction.add("ZREM", index, request.id)
+        for remove in self.removers:
+            remove(transaction, request)
+
     def stage(self, transaction: Transaction, before: Request | None, changes: Sequence[Change]) -> Request:
         """Adds successive changes of one request to a transaction. Returns the request as it will be."""
         after = changes[-1].request
@@ -47,16 +100,18 @@ class Ledger:
         transaction.expect(key, "revision", str(before.revision) if before else None)
         chain: dict[str, object] = {"event_count": after.event_count, "last_mac": after.last_mac}
         rows = []
+        sealed = before
         for change in changes:
             if change.event:
                 at_event = change.request.model_copy(update=chain)
-                event = next_event(self._secret, at_event, change.event, change.actor, change.detail)
+                event = next_event(self._secret, sealed, at_event, change.event, change.actor, change.detail)
+                sealed = at_event
                 chain = {"event_count": event.seq + 1, "last_mac": event.mac}
                 rows.append(event.model_dump_json())
         after = after.model_copy(update=chain | {"revision": after.revision + 1})
         record = after.model_dump_json(exclude_none=True)
         transaction.add("HSET", key, "revision", after.revision, "record", record)
-        if before is None:
+        if before is None or before.proposal is not after.proposal:
             transaction.add("HSET", key, "proposal", after.proposal.model_dump_json(exclude_defaults=True))
         if rows:
             transaction.add("RPUSH", self._store.key("events", after.id), *rows)
@@ -152,6 +207,18 @@ class Ledger:
 
     def _key(self, request_id: str) -> str:
         return self._store.key("request", request_id)
+
+
+def _entry(request_id: str, row: Any, events: Any) -> Entry | Fault | None:
+    if row == [None, None]:
+        return Fault(request_id, "its record was deleted, and its events remain") if events else None
+    try:
+        entry = Entry(_parse(*row), [Event.model_validate_json(event) for event in events])
+    except Invalid:
+        return Fault(request_id, "a newer Ringi stored it, so this one cannot read it")
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return Fault(request_id, "its record or one of its events is corrupt, and cannot be read")
+    return entry if entry.request.id == request_id else Fault(request_id, "it holds another request's record")
 
 
 def _parse(record: str, proposal: str) -> Request:

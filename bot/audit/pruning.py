@@ -1,0 +1,126 @@
+"""Removes settled requests that an export holds. Linked requests go together or not at all."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from ringi.bot.audit.reading import links
+from ringi.bot.audit.retention import DAY, is_settled
+from ringi.bot.audit.verifying import entry_fault, keys_of, signing_key
+from ringi.bot.errors import Invalid
+from ringi.bot.requests.audit import DROPPED, Entry, Fault
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import State
+
+_PAGE = 200
+
+
+@dataclass
+class Pruned:
+    removed: int = 0
+    kept: Counter[str] = field(default_factory=Counter)  # By reason.
+
+
+def prune(gate: Gate, export: Iterable[Entry | Fault], *, for_real: bool) -> Pruned:
+    """Nothing is removed until the whole export has been read and found sound. Only ids stay in memory."""
+    held = {}
+    for found in export:
+        if isinstance(found, Fault):
+            raise Invalid(
+                f"Nothing was pruned, as the export is not intact. {found.subject}: {found.problem}."
+            )
+        held[found.request.id] = found.request.last_mac
+    pruner = _Pruner(gate, held, _idempotency_keys(gate, held), gate.store.now())
+    outcome, relatives = Pruned(), {}
+    for stored in pruner.stored(held):
+        if why := pruner.obstacle(stored):
+            outcome.kept[why] += 1
+        elif isinstance(stored, Entry):
+            relatives[stored.request.id] = pruner.relatives(stored)
+    for family in _families(relatives):
+        if not all(member in relatives for member in family):
+            continue
+        if not for_real or pruner.remove(family):
+            outcome.removed += len(family)
+        else:
+            outcome.kept["changed since the export"] += len(family)
+    if linked := len(held) - outcome.removed - outcome.kept.total():
+        outcome.kept["linked to a request that stays"] = linked
+    return outcome
+
+
+@dataclass(frozen=True)
+class _Pruner:
+    gate: Gate
+    held: dict[str, str]  # The last signature of each request in the export.
+    idempotency_keys: dict[str, list[str]]
+    now: float
+
+    def stored(self, request_ids: Iterable[str]) -> Iterator[Entry | Fault | None]:
+        ids = iter(request_ids)
+        while page := list(islice(ids, _PAGE)):
+            yield from self.gate.ledger.entries(page)
+
+    def obstacle(self, stored: Entry | Fault | None) -> str | None:
+        if stored is None:
+            return "not in this Ringi, or pruned before"
+        if isinstance(stored, Fault) or entry_fault(signing_key(self.gate.settings), stored):
+            return "failing `ringi audit verify`"
+        request, macs = stored.request, [event.mac for event in stored.events]
+        if not is_settled(request) or (request.state is State.UNKNOWN and not request.dropped):
+            return "not settled"
+        last = self.held[request.id]
+        if last not in macs or any(event.type != DROPPED for event in stored.events[macs.index(last) + 1 :]):
+            return "changed since the export"
+        if request.id in self.idempotency_keys and self.now - request.updated_at < DAY:
+            # Without its key, an agent's retry would be a new request, and could run a second time.
+            return "less than a day old, so an agent may still retry with its idempotency key"
+        return None
+
+    def relatives(self, entry: Entry) -> tuple[str, ...]:
+        request = entry.request
+        return (*links(entry), *(self.gate.ledger.sheet(request.id) if request.sheet == request.id else ()))
+
+    def remove(self, family: set[str]) -> bool:
+        store, transaction = self.gate.store, self.gate.store.transaction()
+        for stored in self.stored(family):
+            if self.obstacle(stored) or not isinstance(stored, Entry):
+                return False
+            request = stored.request
+            self.gate.ledger.stage_removal(transaction, request)
+            for key in self.idempotency_keys.get(request.id, ()):
+                transaction.add("DEL", key)
+            appeals = store.key("appeals", request.agent)
+            if request.appeal_of and store.redis.hget(appeals, request.digest) == request.id:
+                transaction.expect(appeals, request.digest, request.id)
+                transaction.add("HDEL", appeals, request.digest)
+        return transaction.commit()
+
+
+def _idempotency_keys(gate: Gate, held: dict[str, str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    keys = keys_of(gate.store, "idempotency")
+    while page := list(islice(keys, _PAGE)):
+        with gate.store.redis.pipeline(transaction=False) as pipeline:
+            for key in page:
+                pipeline.hget(key, "id")
+            for key, request_id in zip(page, pipeline.execute(), strict=True):
+                if request_id in held:
+                    found.setdefault(request_id, []).append(key)
+    return found
+
+
+def _families(relatives: dict[str, tuple[str, ...]]) -> Iterator[set[str]]:
+    """Every link is recorded at both of its ends, so any member leads to the whole family."""
+    placed: set[str] = set()
+    for first in relatives:
+        if first in placed:
+            continue
+        family, waiting = {first}, [first]
+        while waiting:
+            fresh = set(relatives.get(waiting.pop(), ())) - family
+            family |= fresh
+            waiting += fresh
+        placed |= family
+        yield family

@@ -1,0 +1,83 @@
+"""Finds requests in the audit record, a page at a time."""
+
+import math
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ringi.bot.requests.audit import Entry, Fault
+from ringi.bot.requests.request import State
+from ringi.bot.store.ledger import Ledger
+
+DELETED = "it was deleted whole, and is still in an index"
+
+
+@dataclass(frozen=True)
+class Selection:
+    requester: str | None = None
+    agent: str | None = None
+    state: State | None = None
+    tool: str | None = None
+    since: float = -math.inf
+    until: float = math.inf
+    text: str = ""  # Every word of it must occur.
+
+    def holds(self, entry: Entry) -> bool:
+        request = entry.request
+        names = ((self.agent, request.agent), (self.tool, request.proposal.action.tool))
+        return (
+            self.requester in (None, request.requester)
+            and self.state in (None, request.state)
+            and all(wanted is None or _folded(wanted.strip()) == _folded(name) for wanted, name in names)
+            and (not self.text or _mentions(entry, _folded(self.text).split()))
+        )
+
+
+def read(ledger: Ledger, selection: Selection, newest_first: bool = False) -> Iterator[Entry | Fault]:
+    """A request that cannot be read might have matched, so it comes too, as a fault."""
+    for ids in ledger.pages(selection.since, selection.until, newest_first):
+        for request_id, found in zip(ids, ledger.entries(ids), strict=True):
+            if found is None:
+                if ledger.is_listed(request_id):  # Otherwise it was pruned a moment ago.
+                    yield Fault(request_id, DELETED)
+            elif isinstance(found, Fault) or selection.holds(found):
+                yield found
+
+
+def links(entry: Entry) -> dict[str, str]:
+    """The other requests that it names, and what each is to it."""
+    request = entry.request
+    named = {
+        request.sheet: "batch's first request",
+        request.proposal.parent: "parent",
+        request.proposal.replaces: "last version",
+        request.superseded_by: "next version",
+        request.appeal: "appeal",
+        request.appeal_of: "appealed denial",
+    }
+    for event in entry.events:
+        if event.type == "delegated" and event.detail:
+            named[str(event.detail.get("child"))] = "child"
+        elif event.type == "replaced" and event.detail:
+            named[str(event.detail.get("next"))] = "next version"
+    return {other: role for other, role in named.items() if other and other != request.id}
+
+
+def _mentions(entry: Entry, words: list[str]) -> bool:
+    request = entry.request
+    told = {"id", "digest", "agent", "state", "reason", "warnings", "answer", "result", "explanation"}
+    parts = [request.proposal.model_dump(exclude_defaults=True), request.model_dump(include=told)]
+    text = _folded("\n".join(_values([parts, [[event.actor, event.detail] for event in entry.events]])))
+    return all(word in text for word in words)
+
+
+def _values(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values(item)
+    elif value is not None:
+        yield str(value)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()

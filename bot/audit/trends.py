@@ -1,0 +1,119 @@
+"""Counts verdicts and answers by day as they are committed, so that no page has to read requests."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from ringi.bot.audit.retention import DAY
+from ringi.bot.audit.words import LAYERS
+from ringi.bot.cards.text import one_line, shorten
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import Request
+from ringi.bot.review.masking import mask
+from ringi.bot.review.verdict import RISK_LABELS, Verdict
+from ringi.bot.store.transaction import Transaction
+
+PERIODS = (7, 30, 90)
+_EVERYONE = "everyone"
+_STEP = 1.1  # Each bucket of waits is this much longer than the last, so an estimate is within 5%.
+_CAUSES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Trend:
+    passed: int
+    asked: int
+    blocked: int
+    answered: int
+    median: float | None
+    ninetieth: float | None
+    causes: list[tuple[str, int]]  # What made the most cards.
+
+    @property
+    def reviewed(self) -> int:
+        return self.passed + self.asked + self.blocked
+
+
+@dataclass(frozen=True)
+class Trends:
+    gate: Gate
+
+    def watch(self, transaction: Transaction, before: Request | None, after: Request) -> None:
+        counted: list[str] = []
+        # A person who revises or appeals asks for that card, so it interrupts nobody.
+        if after.verdict and not (before and before.verdict) and not (after.revised or after.appeal_of):
+            counted.append(after.verdict.verdict)
+            if after.verdict.verdict == "ask":
+                counted.append(_cause(after, after.verdict))
+        if after.answer and after.asked_at and not (before and before.answer):
+            counted.append(f"wait:{round(math.log(max(after.answer.at - after.asked_at, 1), _STEP))}")
+        for whose in (after.requester, _EVERYONE) if counted else ():
+            key = self._key(whose, int(after.updated_at // DAY))
+            for name in counted:
+                is_private = whose == _EVERYONE and name.startswith("rule:")
+                transaction.add("HINCRBY", key, "cause:Personal rules" if is_private else name, 1)
+            transaction.add("EXPIRE", key, (max(PERIODS) + 1) * DAY)
+
+    def of(self, person: str, days: int) -> Trend:
+        counts: Counter[str] = Counter()
+        for identity in self.gate.access.identities(person):
+            rules = {f"rule:{r.id}": r.text for r in self.gate.standings.policies.load(identity).rules}
+            for name, count in self._counts(identity, days).items():
+                if name in rules:
+                    name = f"cause:Your rule “{rules[name]}”"
+                counts["cause:Rules that you have since removed" if name.startswith("rule:") else name] += (
+                    count
+                )
+        return _trend(counts)
+
+    def of_everyone(self, days: int) -> Trend:
+        return _trend(self._counts(_EVERYONE, days))
+
+    def _counts(self, whose: str, days: int) -> Counter[str]:
+        today = int(self.gate.store.now() // DAY)
+        counts: Counter[str] = Counter()
+        with self.gate.store.redis.pipeline(transaction=False) as pipeline:
+            for day in range(today - days + 1, today + 1):
+                pipeline.hgetall(self._key(whose, day))
+            for of_day in pipeline.execute():
+                counts.update({name: int(count) for name, count in of_day.items()})
+        return counts
+
+    def _key(self, whose: str, day: int) -> str:
+        return self.gate.store.key("trends", "1", whose, str(day))
+
+
+def _cause(request: Request, verdict: Verdict) -> str:
+    """Never a reason that may quote the input: counts are shared, and outlive payloads."""
+    if verdict.rule:
+        return f"rule:{verdict.rule}" if verdict.layer == "rule" else f"cause:{verdict.reason}"
+    risk = next((risk for risk in request.warnings if risk.detail == verdict.reason), None)
+    if verdict.layer == "builtin" and risk:
+        return f"cause:Built-in check: {RISK_LABELS[risk.kind].lower()}"
+    return f"cause:{LAYERS.get(verdict.layer, verdict.layer)}"
+
+
+def _trend(counts: Counter[str]) -> Trend:
+    waits = sorted((int(name), count) for name, count in _under("wait:", counts))
+    causes = sorted(_under("cause:", counts), key=lambda cause: (-cause[1], cause[0]))[:_CAUSES_SHOWN]
+    return Trend(
+        passed=counts["allow"],
+        asked=counts["ask"],
+        blocked=counts["deny"],
+        answered=sum(count for _, count in waits),
+        median=_percentile(waits, 50),
+        ninetieth=_percentile(waits, 90),
+        causes=[(shorten(one_line(mask(name)), 200), count) for name, count in causes],
+    )
+
+
+def _under(prefix: str, counts: Counter[str]) -> list[tuple[str, int]]:
+    return [(name.removeprefix(prefix), count) for name, count in counts.items() if name.startswith(prefix)]
+
+
+def _percentile(waits: list[tuple[int, int]], percent: int) -> float | None:
+    rank = sum(count for _, count in waits) * percent / 100
+    for bucket, count in waits:
+        if (rank := rank - count) <= 0:
+            return _STEP**bucket
+    return None
