@@ -15,6 +15,7 @@ from ringi.adapters.web.changes import Changes
 from ringi.adapters.web.schema import fails_with, takes
 from ringi.bot.core import Core
 from ringi.bot.requests.audit import Event
+from ringi.bot.requests.outcomes import OutcomePage, OutcomeQuery, read_outcomes
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.public import PublicRequest
 from ringi.bot.requests.request import Request as StoredRequest
@@ -129,5 +130,10 @@ def api_router(core: Core, changes: Changes) -> APIRouter:
     def events(agent: Agent, id: str) -> dict[str, object]:
         """The request's audit trail, oldest first."""
         return {"events": gate.events(id, agent=agent)}
+
+    @router.get("/v1/outcomes", responses=fails_with(401, 422, 503))
+    def outcomes(agent: Agent, query: Annotated[OutcomeQuery, Query()]) -> OutcomePage:
+        """How this key's requests ended, newest first. Filters combine."""
+        return read_outcomes(gate, agent, query)
 
     return router

@@ -62,6 +62,8 @@ def parse(body: bytes, model: type[Model]) -> Model:
 
 def explain(error: Mapping[str, Any]) -> str:
     message: str = _ADVICE.get(error["type"], error["msg"])
+    if error["loc"] == ("query", "cursor"):
+        return "should be the `next` of an earlier page, unchanged"
     if isinstance(error.get("input"), str):
         message = message.replace(f"{error['input'][:60]!r} is not", "should be")
     return re.sub(r"^(Value error,|Input|String) ", "", message)

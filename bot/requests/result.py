@@ -7,10 +7,12 @@ from ringi.bot.requests.proposal import Name, Part
 
 class Result(Part):
     ok: bool
+    started: bool = Field(True, description="False when the executor gave up before anything ran.")
     evidence: JsonValue = None
     error: str | None = None
     stopped: str | None = Field(None, description="Why the executor stopped before the end.")
     cost: float | None = Field(None, ge=0)
+    seconds: float | None = Field(None, ge=0, description="How long it ran.")
     provider: Name | None = None
     account: Name | None = None
     environment: Name | None = None

@@ -1,0 +1,44 @@
+from ringi.bot.requests import transitions
+from ringi.bot.requests.outcomes import OutcomeQuery, read_outcomes
+from ringi.bot.requests.result import Result
+from ringi.bot.requests.revisions import Revisions
+from tests.support.stack import proposal
+
+
+def read(core, agent, **query):
+    return read_outcomes(core.gate, agent, OutcomeQuery(**query))
+
+
+def test_pages_hold_each_match_once_though_all_settled_at_one_instant(core):
+    gate = core.gate
+    action = proposal().action.model_dump()
+    made = [
+        gate.propose(proposal(batch=f"b{n % 2}", action=action | {"tool": f"t{n % 3}"})) for n in range(30)
+    ]
+    assert read(core, made[0].agent).outcomes == []
+    gate.updater.apply_all([r.id for r in made], lambda r, now: transitions.cancelled(r, "x", "No.", now))
+    core.store.redis.delete(core.store.key("request", made[6].id))
+    seen, cursor = [], None
+    while cursor or not seen:
+        page = read(core, made[0].agent, batch="b0", tool="t0", requester="web:owner", limit=3, cursor=cursor)
+        seen, cursor = seen + [each.id for each in page.outcomes], page.next
+    assert seen == sorted((made[n].id for n in (0, 12, 18, 24)), reverse=True)
+    assert read(core, "another").outcomes == []
+
+
+def test_an_outcome_tells_of_every_edit_and_is_learned_once(core):
+    gate, revisions = core.gate, Revisions(core.gate)
+    denied = gate.answer(gate.propose(proposal()).id, "web:owner", False, "Ask first")
+    first = gate.propose(proposal(batch="b", stop_condition={"max_cost": 1}))
+    second = revisions.revise(first.id, "web:owner", 0, "audit@example.com")
+    last = revisions.revise(second.id, "web:owner", 1, "It follows.")
+    gate.claim(gate.answer(last.id, "web:owner", True).id, last.digest)
+    gate.report(last.id, Result(ok=True, unknowns=("Who reads it",)))
+
+    ran, refused = read(core, first.agent).outcomes
+    assert (refused.id, refused.note, refused.unknowns) == (denied.id, "Ask first", ())
+    assert [change.name for change in ran.changes] == ["to", "body"]
+    assert ran.unknowns[:2] == ("Who reads it", "Whether it worked.")
+    assert "What it cost" in ran.unknowns[2]
+    assert read(core, first.agent, batch="b").outcomes == [ran]
+    assert [event.type for event in gate.events(last.id)][-2:] == ["reported", "learned"]
