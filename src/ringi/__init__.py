@@ -5,7 +5,8 @@ from importlib import import_module
 # Names load on first use, so that importing a submodule costs nothing more. So would `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ringi.client.approval import Approval
+    from ringi.client.approval import Approval, current
+    from ringi.client.batches import batch, batch_async
     from ringi.client.clients import AsyncClient, Client
     from ringi.client.decorator import gate
     from ringi.client.errors import (
@@ -19,10 +20,12 @@ if TYPE_CHECKING:
         GateUnreachable,
         NotApproved,
         Rejected,
+        Stopped,
         TimedOut,
         Undeliverable,
     )
-    from ringi.client.options import acting_for
+    from ringi.client.options import acting_for, using
+    from ringi.client.outcomes import Outcome
     from ringi.client.request import Request
 else:
 
@@ -39,9 +42,14 @@ _MODULES = {
     "Approval": "approval",
     "AsyncClient": "clients",
     "Client": "clients",
+    "Outcome": "outcomes",
     "Request": "request",
     "acting_for": "options",
+    "batch": "batches",
+    "batch_async": "batches",
+    "current": "approval",
     "gate": "decorator",
+    "using": "options",
 }
 
 __all__ = [
@@ -57,10 +65,16 @@ __all__ = [
     "Expired",
     "GateUnreachable",
     "NotApproved",
+    "Outcome",
     "Rejected",
     "Request",
+    "Stopped",
     "TimedOut",
     "Undeliverable",
     "acting_for",
+    "batch",
+    "batch_async",
+    "current",
     "gate",
+    "using",
 ]

@@ -1,9 +1,8 @@
 import asyncio
-import enum
 import inspect
 import subprocess
 import sys
-from pathlib import Path
+from collections import defaultdict
 
 import anyio
 import pytest
@@ -87,9 +86,7 @@ loop = []
 loop.append(loop)
 
 
-@pytest.mark.parametrize(
-    "value", [(1,), {1: 2}, b"x", Path(), float("nan"), "\ud800", [{2}], enum.StrEnum("E", "a").a, loop]
-)
+@pytest.mark.parametrize("value", [{1: 2}, b"x", float("nan"), "\ud800", [object()], defaultdict(list), loop])
 def test_an_argument_that_json_would_change_is_refused(value):
     with pytest.raises(ringi.Rejected, match="cannot be approved exactly"):
         ringi.gate(lambda value: pytest.fail("It ran."))(value)

@@ -1,10 +1,8 @@
 """`ringi run`: one command through the gate."""
 
-import os
+import math
 import shlex
 import signal
-import subprocess
-from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
 from typing import Annotated, Any
@@ -12,43 +10,75 @@ from typing import Annotated, Any
 import typer
 
 import ringi
+from ringi.client.output import OutputWatch
+from ringi.client.process import Process, on_signals
 
 NOT_APPROVED = 77
 GATE_UNREACHABLE = 69
+OUT_OF_TIME = 124  # As `timeout` has it.
 CANNOT_EXECUTE = 126
 NOT_FOUND = 127
 SIGNALLED = 128
 
+_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
+
 
 class _Interrupted(BaseException):
     def __init__(self, number: int) -> None:
-        super().__init__(signal.Signals(number).name)
+        super().__init__(_name(number))
         self.number = number
+
+
+def _option(metavar: str, help: str, **more: Any) -> Any:
+    return typer.Option(metavar=metavar, help=help, **more)
 
 
 def run(
     command: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="The command and its arguments.")],
     requester: Annotated[
-        str | None, typer.Option(metavar="ID", help="Who is asked. Default: RINGI_REQUESTER, or web:owner.")
+        str | None, _option("ID", "Who is asked. Default: RINGI_REQUESTER, or web:owner.")
     ] = None,
     conversation: Annotated[
-        str | None, typer.Option(metavar="ID", help="Where the card goes. Default: the requester's DM.")
+        str | None, _option("ID", "Where the card goes. Default: the requester's DM.")
     ] = None,
     timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", min=0, help="Withdraw the request after this long.")
+        float | None, _option("SECONDS", "Withdraw the request after this long.", min=0)
     ] = None,
-    purpose: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, shown on the card.")] = None,
+    purpose: Annotated[str | None, _option("TEXT", "Why, shown on the card.")] = None,
+    why_now: Annotated[str | None, _option("TEXT", "Why it cannot wait.")] = None,
+    target: Annotated[str | None, _option("TEXT", "What it acts on.")] = None,
+    scope: Annotated[str | None, _option("TEXT", "How far it reaches: amount, cost, side effects.")] = None,
+    success_check: Annotated[str | None, _option("TEXT", "Success, in words. Shown, and not tested.")] = None,
+    expect_exit: Annotated[
+        int | None, _option("CODE", "The exit code of success. Default: 0.", min=0, max=255)
+    ] = None,
+    expect_output: Annotated[
+        str | None, _option("TEXT", "Success needs this in its output or errors.")
+    ] = None,
+    stop_condition: Annotated[
+        str | None, _option("TEXT", "When to stop, in words. Shown, and not enforced.")
+    ] = None,
+    max_seconds: Annotated[
+        float | None, _option("SECONDS", "Stop it, and all it started, after this long.")
+    ] = None,
+    batch: Annotated[str | None, _option("NAME", "Share a card with like commands started together.")] = None,
+    parent: Annotated[str | None, _option("REQUEST", "The hand-off that this command comes from.")] = None,
+    replaces: Annotated[str | None, _option("REQUEST", "The earlier version of this request.")] = None,
 ) -> None:
     """Run a command once it is approved, and exit with its code.
 
-    Exits 77 if it was not approved, and 69 if the gate is unreachable.
+    Exits 77 if it was not approved, 69 if the gate is unreachable, and 124 at --max-seconds.
     """
+    if max_seconds is not None and not 0 < max_seconds < math.inf:
+        raise typer.BadParameter("give a number of seconds above 0.", param_hint="--max-seconds")
+    if expect_output == "":
+        raise typer.BadParameter("any output holds an empty text. Give some.", param_hint="--expect-output")
     try:
         folder = Path.cwd()
     except FileNotFoundError:
         _say("The current folder has been deleted. Change to another.")
         raise typer.Exit(NOT_APPROVED) from None
-    _on_signals(_interrupt)
+    on_signals(_interrupt)
     try:
         client = ringi.Client(requester=requester)
         with client.approval(
@@ -56,16 +86,27 @@ def run(
             {"command": shlex.join(command), "cwd": str(folder)},
             kind="shell",
             origin="chat",
+            target=target,
             conversation=conversation,
             purpose=purpose,
+            why_now=why_now,
+            scope=scope,
+            success_check=_part(text=success_check, exit_code=expect_exit, output_contains=expect_output),
+            stop_condition=_part(text=stop_condition, max_seconds=max_seconds),
+            batch=batch,
+            parent=parent,
+            replaces=replaces,
             timeout=timeout,
             on_wait=lambda request: _announce(request, client.requester),
         ) as approval:
-            code = _execute(command, approval.input)
-            approval.ok, approval.evidence = code == 0, {"exit_code": code}
-            _on_signals(_interrupt)
+            code = _execute(_words(command, folder, approval), approval, expect_exit or 0, expect_output)
+            on_signals(_interrupt)
+        if approval.stopped or approval.request.state == "attempted":
+            _say(approval.stopped or approval.request.reason)
     except ringi.NotApproved as refusal:
         _say(str(refusal))
+        if refusal.note:
+            _say(f"To propose a new version, add --replaces {refusal.request_id}")
         code = GATE_UNREACHABLE if isinstance(refusal, ringi.GateUnreachable) else NOT_APPROVED
     except _Interrupted as interrupted:
         _say(f"Stopped by {interrupted}.")
@@ -73,46 +114,63 @@ def run(
     raise typer.Exit(code)
 
 
-def _execute(proposed: list[str], approved: dict[str, Any]) -> int:
-    words = proposed
-    if approved["command"] != shlex.join(proposed):
-        _say("Running the command as the requester revised it.")
-        words = ["/bin/sh", "-c", approved["command"]]
-    # A signal that comes while the child is starting must not leave it running unwatched.
-    early: list[int] = []
-    _on_signals(lambda number, _: early.append(number))
+def _part(**fields: object) -> dict[str, object] | None:
+    return {name: value for name, value in fields.items() if value is not None} or None
+
+
+def _words(proposed: list[str], folder: Path, approval: "ringi.Approval") -> list[str]:
+    if approval.input["cwd"] != str(folder):
+        _say(f"The requester changed the folder to {approval.input['cwd']!r}.")
+    if approval.input["command"] == shlex.join(proposed):
+        return proposed
+    _say("Running the command as the requester revised it.")
+    return ["/bin/sh", "-c", "--", approval.input["command"]]
+
+
+def _execute(words: list[str], approval: "ringi.Approval", expected_code: int, expected: str | None) -> int:
+    folder = approval.input["cwd"] or ""
+    # A relative folder would start from one that the approved card no longer shows.
+    if not Path(folder).is_absolute():
+        return _not_started(approval, f"The folder {folder!r} must be a full path, from /.", CANNOT_EXECUTE)
+    watch = OutputWatch(expected) if expected else None
     try:
-        # Descriptors stay open, as under `env` or `time`: the caller may have passed <(…).
-        child = subprocess.Popen(words, cwd=approved.get("cwd"), close_fds=False)
+        process = Process(words, folder, approval.seconds_left, watch)
+    except ValueError:
+        return _not_started(approval, "The command or its folder holds a NUL character.", CANNOT_EXECUTE)
     except OSError as error:
+        if error.filename == folder:
+            return _not_started(approval, f"Cannot enter {folder!r}: {error.strerror}.", CANNOT_EXECUTE)
         hint = " For shell syntax, use: ringi run -- sh -c '…'" if set(words[0]) & set(" |;=") else ""
-        _say(f"Cannot run {error.filename or words[0]!r}: {error.strerror}.{hint}")
-        return NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_EXECUTE
+        code = NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_EXECUTE
+        return _not_started(approval, f"Cannot run {words[0]!r}: {error.strerror}.{hint}", code)
+    if watch:
+        watch.start()
+    status = process.wait()
+    code = status if status >= 0 else SIGNALLED - status
+    approval.ok, approval.evidence = code == expected_code, {"exit_code": code}
+    if watch:
+        watch.finish()
+        # Only the text that was asked for leaves this machine: output can hold secrets.
+        approval.evidence |= {"output": expected} if watch.found else {}
+    if process.timed_out:
+        limit = approval.request.fields["stop_condition"]["max_seconds"]
+        approval.stopped = f"It reached its time limit of {limit:,.10g} s."
+        return OUT_OF_TIME
+    if -status in _CRASHES:
+        approval.error = f"It crashed with {_name(-status)}."
+    elif process.signals or status < 0:
+        approval.stopped = f"It got {_name(process.signals[0] if process.signals else -status)}."
+    return code
 
-    def forward(number: int, _: FrameType | None) -> None:
-        # A terminal has sent its Ctrl-C to the child too, and some programs take a second one as "abort".
-        if number != signal.SIGINT or not _in_foreground():
-            child.send_signal(number)
 
-    _on_signals(forward)
-    for number in early:
-        child.send_signal(number)
-    code = child.wait()
-    return code if code >= 0 else SIGNALLED - code
+def _not_started(approval: "ringi.Approval", why: str, code: int) -> int:
+    approval.started, approval.error = False, why
+    _say(f"{why} Nothing ran.")
+    return code
 
 
-def _in_foreground() -> bool:
-    try:
-        with Path("/dev/tty").open("rb") as terminal:
-            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    except OSError:
-        return False
-
-
-def _on_signals(handler: Callable[[int, FrameType | None], None]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, handler)
+def _name(number: int) -> str:
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
 
 
 def _interrupt(number: int, _: FrameType | None) -> None:

@@ -1,16 +1,23 @@
-"""A claimed approval, whose lease is renewed until its result is reported."""
+"""A claimed approval: its limits, what it will report, and the lease that is renewed until then."""
 
 import threading
-from contextlib import suppress
-from typing import Any
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
+from decimal import Decimal
+from typing import Any, NoReturn
 
 from ringi.client.attempt import Attempt
 from ringi.client.drivers import drive
-from ringi.client.errors import GateUnreachable, Rejected
+from ringi.client.errors import GateUnreachable, Rejected, Stopped
+from ringi.client.options import using
 from ringi.client.request import Request
 from ringi.client.steps import Flow
 
 ERROR_CHARACTERS = 500
+
+_running: ContextVar["Approval"] = ContextVar("ringi_approval")
 
 
 class Approval:
@@ -22,13 +29,74 @@ class Approval:
         self.input: dict[str, Any] = request.action["input"]
         """What to run. It differs from what was proposed if the requester revised it."""
         self.ok = True
-        """Set it to False for a failure that raises nothing."""
+        """Set it to False for a failure that raises nothing, and say why in `error`."""
+        self.error: str | None = None
+        self.started = True
+        """Set it to False if nothing of the action ran."""
+        self.stopped: str | None = None
+        """Why it stopped before the end. `stop` sets it and raises."""
         self.evidence: Any = None
         """What shows the outcome, such as `{"message_id": …}`."""
+        self.cost: float | None = None
+        self.artefacts: list[object] = []
+        """What it made: paths, URLs or ids."""
+        self.unknowns: list[str] = []
+        self.follow_up: str | None = None
+        self.provider: str | None = None
+        self.account: str | None = None
+        self.environment: str | None = None
+        condition = request.fields.get("stop_condition")
+        limits = condition if isinstance(condition, dict) else {}
+        self._max_cost: float | None = limits.get("max_cost")
+        self._max_seconds: float | None = limits.get("max_seconds")
+        self._began = time.monotonic()
+        self._spending = threading.Lock()
         self._attempt = attempt
         self._ended = threading.Event()
         # A thread even for async callers, whose action may block the loop.
         threading.Thread(target=self._keep_lease, name="ringi-lease", daemon=True).start()
+
+    @property
+    def seconds_left(self) -> float | None:
+        """Until `max_seconds`, to pass as the timeout of a blocking call. None without that limit."""
+        if self._max_seconds is None:
+            return None
+        return max(0, self._began + self._max_seconds - time.monotonic())
+
+    def check(self, next_cost: float | Decimal = 0) -> None:
+        """Call it before a step. Raises Stopped if time is up, or if `next_cost` would pass `max_cost`."""
+        self._check_cost(self._total_with(next_cost), "The next step would bring the cost to")
+        if self.seconds_left == 0:
+            self._stop_for_time()
+
+    def spend(self, amount: float | Decimal) -> None:
+        """Adds what a step has cost. Raises Stopped once the total is over `max_cost`."""
+        with self._spending:
+            self.cost = total = self._total_with(amount)
+        self._check_cost(total, "The cost came to")
+
+    def stop(self, why: str) -> NoReturn:
+        """Ends the action as `stopped`, even if the exception is caught."""
+        self.stopped = self.stopped or why
+        raise Stopped(why)
+
+    def as_parent(self) -> AbstractContextManager[None]:
+        """What is proposed inside is a sub-agent's: a request of its own, linked to this one."""
+        requester = self.request.fields["requester"]
+        return using(parent=self.request.id, requester=requester, replaces=None, idempotency_key=None)
+
+    def _total_with(self, amount: float | Decimal) -> float:
+        # In decimals, so that three steps of 0.1 do not exceed 0.3.
+        if not ((step := Decimal(str(amount))).is_finite() and step >= 0):
+            raise ValueError("A cost is a number, 0 or more.")
+        return float(Decimal(str(self.cost or 0)) + step)
+
+    def _check_cost(self, total: float, words: str) -> None:
+        if self._max_cost is not None and total > self._max_cost:
+            self.stop(f"{words} {total:,.10g}, over the limit of {self._max_cost:,.10g}.")
+
+    def _stop_for_time(self) -> NoReturn:
+        self.stop(f"It reached its time limit of {self._max_seconds:,.10g} s.")
 
     def _keep_lease(self) -> None:
         interval = self.request.fields["lease_seconds"] / 4
@@ -39,10 +107,55 @@ class Approval:
 
     def _finish(self, error: BaseException | None) -> Flow[None]:
         self._ended.set()
-        result = {"ok": bool(self.ok) and error is None, "evidence": self.evidence}
         interrupted = error is not None and not isinstance(error, Exception)
-        if error is not None:
-            cause = f"{type(error).__name__}: {error}".strip(": ")[:ERROR_CHARACTERS]
-            result["stopped" if interrupted else "error"] = cause
-        ended = yield from self._attempt.report(self.request.id, result, hurried=interrupted)
+        ended = yield from self._attempt.report(self.request.id, self._result(error), hurried=interrupted)
         self.request = ended or self.request
+        if isinstance(error, Stopped):
+            error.request = self.request
+
+    def _result(self, error: BaseException | None) -> dict[str, Any]:
+        stopped, failure = self.stopped, self.error
+        cause = f"{type(error).__name__}: {error}".strip(": ")
+        if isinstance(error, Stopped):
+            stopped = stopped or str(error)
+        elif isinstance(error, Exception):
+            failure = cause
+        elif error is not None:
+            stopped = stopped or cause
+        result = {
+            "ok": bool(self.ok and self.started) and stopped is None and failure is None,
+            "started": bool(self.started),
+            "stopped": _brief(stopped),
+            "error": _brief(failure),
+            "seconds": round(time.monotonic() - self._began, 3),
+            "evidence": self.evidence,
+            "cost": self.cost,
+            "artefacts": self.artefacts,
+            "unknowns": self.unknowns,
+            "follow_up": self.follow_up,
+            "provider": self.provider,
+            "account": self.account,
+            "environment": self.environment,
+        }
+        return {name: value for name, value in result.items() if value is not None}
+
+
+def current() -> Approval:
+    """The approval of the gated function that is running."""
+    if (approval := _running.get(None)) is None:
+        raise RuntimeError("ringi.current() works only inside a @ringi.gate function, in its thread or task.")
+    return approval
+
+
+@contextmanager
+def running(approval: Approval) -> Iterator[None]:
+    token = _running.set(approval)
+    try:
+        yield
+    finally:
+        _running.reset(token)
+
+
+def _brief(text: object) -> str | None:
+    """An error may quote a file name that is not valid Unicode, which the gate would refuse."""
+    return None if text is None else str(text)[:ERROR_CHARACTERS].encode(errors="replace").decode()

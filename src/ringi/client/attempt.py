@@ -23,6 +23,8 @@ PARTING_SECONDS = 1.5
 POLL_SECONDS = 25  # Under the 30 s after which some platforms' routers cut a silent response.
 REVIEW_POLL_SECONDS = 0.5
 
+_ENDING = ("ok", "started", "stopped", "error", "seconds")
+
 
 class Attempt:
     def __init__(self, gate: Endpoint, proposal: bytes, options: Options, patience: float) -> None:
@@ -36,15 +38,37 @@ class Attempt:
         self._claiming = False
         self._deadline = math.inf
         self._request: Request | None = None
+        self._announced: tuple[str, str] | None = None
         if self._timeout is not None and not self._timeout >= 0:
             raise Rejected("timeout must be a number of seconds, 0 or more.")
 
     def obtain(self) -> Flow[Request]:
         """Returns the request once it is claimed. Any other ending leaves no card open."""
-        if self._timeout is not None:
-            self._deadline = time.monotonic() + self._timeout
+        return self._or_withdraw(self._obtain())
+
+    def submit(self) -> Flow[Request]:
+        """Proposes without waiting."""
+        return self._or_withdraw(self._propose())
+
+    def is_ready(self, wait: float = 0) -> Flow[bool]:
+        """After `submit`: whether `obtain` would now end without waiting for anyone."""
+        request = self._request or (yield from self._propose())
+        if request.state in UNDECIDED:
+            self._announce(request)
+            wait = self._within_timeout(wait)
+            request = yield from self._gate.read(request.id, self._patience, wait, self._deadline)
+        while request.state == "superseded":
+            request = yield from self._gate.read(request.fields["superseded_by"], self._patience)
+        self._request = request
+        return request.state not in UNDECIDED or time.monotonic() >= self._deadline
+
+    def abandon(self) -> Flow[bool]:
+        """Closes the card of a submitted request. False if the gate cannot be reached."""
+        return self._request is None or (yield from self._withdraw())
+
+    def _or_withdraw(self, flow: Flow[Request]) -> Flow[Request]:
         try:
-            return (yield from self._obtain())
+            return (yield from flow)
         except GeneratorExit:
             raise
         except NotApproved as error:
@@ -75,10 +99,16 @@ class Attempt:
                 yield from self._report(id, result, PARTING_SECONDS)
             raise
 
-    def _obtain(self) -> Flow[Request]:
+    def _propose(self) -> Flow[Request]:
+        if self._timeout is not None:
+            self._deadline = time.monotonic() + self._timeout
         patience = min(self._patience, PROPOSE_SECONDS if self._gate.reached else FIRST_CONTACT_SECONDS)
-        request = yield from self._gate.propose(self._proposal, self._key, patience)
-        announced = None
+        request: Request = yield from self._gate.propose(self._proposal, self._key, patience)
+        self._request = request
+        return request
+
+    def _obtain(self) -> Flow[Request]:
+        request = self._request or (yield from self._propose())
         while True:
             self._request = request
             # A decision that came at the last moment is still worth fetching and claiming.
@@ -95,12 +125,15 @@ class Attempt:
                     if request.state == "approved":
                         raise
             elif request.state in UNDECIDED:
-                if self._on_wait and announced != (request.id, request.state):
-                    announced = request.id, request.state
-                    self._on_wait(request)
+                self._announce(request)
                 request = yield from self._wait(request)
             else:
                 raise refusal(request)
+
+    def _announce(self, request: Request) -> None:
+        if self._on_wait and self._announced != (request.id, request.state):
+            self._announced = request.id, request.state
+            self._on_wait(request)
 
     def _wait(self, request: Request) -> Flow[Request]:
         # A wait does not end when a review turns into a card, which `on_wait` should hear of.
@@ -113,7 +146,7 @@ class Attempt:
     def _within_timeout(self, seconds: float) -> float:
         return max(0, min(seconds, self._deadline - time.monotonic()))
 
-    def _withdraw(self) -> Flow[None]:
+    def _withdraw(self) -> Flow[bool]:
         request = self._request
         try:
             # The proposal may have arrived though its answer did not. Repeating it finds out its id.
@@ -130,19 +163,26 @@ class Attempt:
                         raise
             if self._claiming and request.state in ("executing", "unknown"):
                 # The gate accepts this only if the claim whose answer was lost is the one that won.
-                unrun = {"ok": False, "error": "The executor gave up before it started. Nothing ran."}
+                unrun = {"ok": False, "started": False, "error": "The executor gave up."}
                 with suppress(Rejected):
                     yield from self._report(request.id, unrun, PARTING_SECONDS)
         except NotApproved as error:
             if request:
                 log.warning("Request %s will not run, but its card may still be open. %s", request.id, error)
+            return not isinstance(error, GateUnreachable)
+        return True
 
     def _report(self, id: str, result: dict[str, Any], patience: float) -> Flow[Request]:
-        try:
-            fields = json.loads(json.dumps(result, default=str))
-            return (yield from self._gate.post(id, "result", fields | self._claim, patience))
-        except (Rejected, TypeError, ValueError, RecursionError) as error:
-            if isinstance(error, Rejected) and error.status not in (413, 422):
-                raise
-            log.warning("The evidence for request %s was left out. %s", id, error)
-        return (yield from self._gate.post(id, "result", {"ok": result["ok"], **self._claim}, patience))
+        """What the gate cannot take is left out, and never changes a stop into something else."""
+        ending = {name: value for name, value in result.items() if name in _ENDING}
+        unproven = {name: value for name, value in result.items() if name != "evidence"}
+        for version in (result, unproven, ending | {"evidence": result.get("evidence")}):
+            try:
+                fields = json.loads(json.dumps(version, default=str))
+                return (yield from self._gate.post(id, "result", fields | self._claim, patience))
+            except (Rejected, TypeError, ValueError, RecursionError) as error:
+                if isinstance(error, Rejected) and error.status not in (413, 422):
+                    raise
+                if version is result:
+                    log.warning("Part of the result of request %s was left out. %s", id, error)
+        return (yield from self._gate.post(id, "result", ending | self._claim, patience))

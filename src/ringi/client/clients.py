@@ -1,5 +1,6 @@
 """The blocking and the asyncio client. They differ only in their driver."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Unpack
@@ -11,7 +12,9 @@ from ringi.client.endpoint import Endpoint
 from ringi.client.errors import Rejected
 from ringi.client.exact import encode
 from ringi.client.options import Options, proposal_of, with_ambient
+from ringi.client.outcomes import MOST_ON_A_PAGE, Filters, Outcome
 from ringi.client.request import Request
+from ringi.client.steps import Flow
 from ringi.config.client import client_settings
 from ringi.config.sources import SettingsError
 
@@ -39,6 +42,19 @@ class BaseClient:
         proposal = encode(proposal_of(tool, input, options, self.requester))
         return Attempt(self._gate, proposal, options, self._patience)
 
+    def _outcomes(self, limit: int, filters: Filters) -> Flow[list[Outcome]]:
+        query: dict[str, object] = {"requester": with_ambient({}).get("requester")}
+        query.update({name: value for name, value in filters.items() if value is not None})
+        found: list[Outcome] = []
+        while True:
+            query["limit"] = min(limit - len(found), MOST_ON_A_PAGE)
+            given = {name: value for name, value in query.items() if value is not None}
+            page = yield from self._gate.outcomes(given, FIRST_CONTACT_SECONDS)
+            found += page.outcomes
+            if page.next is None or len(found) >= limit:
+                return found
+            query["cursor"] = page.next
+
 
 class Client(BaseClient):
     """Safe to share between threads. It holds no connection between calls."""
@@ -60,6 +76,10 @@ class Client(BaseClient):
     def cancel(self, id: str) -> Request:
         return drive(self._gate.post(id, "cancel", {}, FIRST_CONTACT_SECONDS))
 
+    def outcomes(self, *, limit: int = 20, **filters: Unpack[Filters]) -> list[Outcome]:
+        """How this key's requests ended, newest first. Inside `acting_for`, only that person's."""
+        return drive(self._outcomes(limit, filters))
+
 
 class AsyncClient(BaseClient):
     """`Client`, for asyncio. Safe to share between tasks and loops."""
@@ -77,6 +97,9 @@ class AsyncClient(BaseClient):
     async def cancel(self, id: str) -> Request:
         return await drive_async(self._gate.post(id, "cancel", {}, FIRST_CONTACT_SECONDS))
 
+    async def outcomes(self, *, limit: int = 20, **filters: Unpack[Filters]) -> list[Outcome]:
+        return await drive_async(self._outcomes(limit, filters))
+
 
 @contextmanager
 def hold(attempt: Attempt) -> Iterator[Approval]:
@@ -93,8 +116,23 @@ def hold(attempt: Attempt) -> Iterator[Approval]:
 async def hold_async(attempt: Attempt) -> AsyncIterator[Approval]:
     approval = Approval(attempt, await drive_async(attempt.obtain()))
     try:
-        yield approval
+        async with _in_time(approval):
+            yield approval
     except BaseException as error:
         await drive_async(approval._finish(error))
         raise
     await drive_async(approval._finish(None))
+
+
+@asynccontextmanager
+async def _in_time(approval: Approval) -> AsyncIterator[None]:
+    if approval.seconds_left is None:
+        yield
+        return
+    try:
+        async with asyncio.timeout(approval.seconds_left) as limit:
+            yield
+    except TimeoutError:
+        if not limit.expired():
+            raise
+        approval._stop_for_time()

@@ -4,14 +4,19 @@ import functools
 import inspect
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar, Unpack, overload
+from weakref import WeakKeyDictionary
 
-from ringi.client.approval import Approval
-from ringi.client.arguments import Arguments
+from ringi.client.approval import Approval, running
+from ringi.client.arguments import Arguments, Call
 from ringi.client.attempt import Attempt, log
 from ringi.client.clients import BaseClient, hold, hold_async
+from ringi.client.errors import Rejected
 from ringi.client.options import Options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Not an attribute, which `functools.wraps` would copy to a wrapper that a batch would then skip.
+GATED: "WeakKeyDictionary[Callable[..., Any], Gated]" = WeakKeyDictionary()
 
 
 class GateOptions(Options, total=False):
@@ -41,26 +46,20 @@ def gate(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
         return type(function)(gate(function.__func__, **options))
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError("A generator would run after its result was reported. Use Client.approval inside it.")
-    gated = _Gated(function, **options)
+    gated = Gated(function, **options)
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        attempt, kept = gated.propose(args, kwargs)
-        with hold(attempt) as approval:
-            returned = gated.run(approval, kept)
-            if inspect.iscoroutine(returned):
-                returned.close()
-                raise TypeError("This function returns a coroutine. Gate the `async def` itself.")
-            return gated.conclude(approval, returned)
+        return gated.run(*gated.prepare(args, kwargs, {}))
 
     async def call_async(*args: Any, **kwargs: Any) -> Any:
-        attempt, kept = gated.propose(args, kwargs)
-        async with hold_async(attempt) as approval:
-            return gated.conclude(approval, await gated.run(approval, kept))
+        return await gated.run_async(*gated.prepare(args, kwargs, {}))
 
-    return functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
+    wrapper = functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
+    GATED[wrapper] = gated
+    return wrapper
 
 
-class _Gated:
+class Gated:
     def __init__(
         self,
         function: Callable[..., Any],
@@ -85,21 +84,38 @@ class _Gated:
         self._tool = tool or function.__name__
         self._target_from = target_from
         self._evidence = evidence
-        self._options = options
+        self.options = options
 
-    def propose(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Attempt, dict[str, Any]]:
-        shown, kept = self._arguments.split(args, kwargs)
-        options = self._options.copy()
-        if self._target_from and (target := shown.get(self._target_from)) is not None:
+    def prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any], more: Options) -> tuple[Attempt, Call]:
+        call = self._arguments.split(args, kwargs)
+        options: Options = {**self.options, **more}
+        if self._target_from and (target := call.shown.get(self._target_from)) is not None:
             options["target"] = ", ".join(map(str, target)) if isinstance(target, list) else str(target)
         # Settings are read at the call: at import they may not be loaded yet.
-        return (self._client or BaseClient())._attempt(self._tool, shown, options), kept
+        return (self._client or BaseClient())._attempt(self._tool, call.shown, options), call
 
-    def run(self, approval: Approval, kept: dict[str, Any]) -> Any:
-        bound = self._arguments.join(approval.input, kept)
+    def run(self, attempt: Attempt, call: Call) -> Any:
+        with hold(attempt) as approval, running(approval):
+            returned = self._start(approval, call)
+            if inspect.iscoroutine(returned):
+                returned.close()
+                raise TypeError("This function returns a coroutine. Gate the `async def` itself.")
+            return self._conclude(approval, returned)
+
+    async def run_async(self, attempt: Attempt, call: Call) -> Any:
+        async with hold_async(attempt) as approval:
+            with running(approval):
+                return self._conclude(approval, await self._start(approval, call))
+
+    def _start(self, approval: Approval, call: Call) -> Any:
+        try:
+            bound = self._arguments.join(approval.input, call)
+        except Rejected as misfit:
+            approval.started, misfit.request = False, approval.request
+            raise
         return self._function(*bound.args, **bound.kwargs)
 
-    def conclude(self, approval: Approval, returned: Any) -> Any:
+    def _conclude(self, approval: Approval, returned: Any) -> Any:
         if self._evidence:
             try:
                 approval.evidence = self._evidence(returned)

@@ -61,6 +61,11 @@ async def drive_async(flow: Flow[Outcome]) -> Outcome:
                 error = raised
 
 
+async def drive_apart(flow: Flow[None]) -> None:
+    """For tidying up, which must finish even in a task that is being cancelled."""
+    await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, drive, flow))
+
+
 def _end(flow: Flow[Outcome], cancelled: asyncio.CancelledError) -> None:
     with suppress(asyncio.CancelledError):
         drive(flow, cancelled)

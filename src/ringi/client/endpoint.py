@@ -4,12 +4,14 @@ import json
 import math
 import random
 import time
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from ringi.client.errors import GateUnreachable, Rejected
+from ringi.client.outcomes import Page
 from ringi.client.request import Request
-from ringi.client.steps import Call, Flow, NoReply, Reply, Sleep
+from ringi.client.steps import Call, Flow, NoReply, Outcome, Reply, Sleep
 
 REPLY_SECONDS = 15
 LEAST_REPLY_SECONDS = 2
@@ -34,16 +36,23 @@ class Endpoint:
         self.reached = False
 
     def propose(self, proposal: bytes, key: str, patience: float) -> Flow[Request]:
-        return self._call("POST", "", proposal, patience, headers={"Idempotency-Key": quote(key)})
+        return self._call(
+            Request.of, "POST", "requests", proposal, patience, headers={"Idempotency-Key": quote(key)}
+        )
 
     def read(self, id: str, patience: float, wait: float = 0, deadline: float = math.inf) -> Flow[Request]:
-        return self._call("GET", f"/{quote(id, safe='')}", None, patience, wait, deadline)
+        return self._call(Request.of, "GET", f"requests/{quote(id, safe='')}", None, patience, wait, deadline)
 
     def post(self, id: str, verb: str, fields: dict[str, Any], patience: float) -> Flow[Request]:
-        return self._call("POST", f"/{quote(id, safe='')}/{verb}", json.dumps(fields).encode(), patience)
+        path = f"requests/{quote(id, safe='')}/{verb}"
+        return self._call(Request.of, "POST", path, json.dumps(fields).encode(), patience)
+
+    def outcomes(self, query: dict[str, object], patience: float) -> Flow[Page]:
+        return self._call(Page.of, "GET", f"outcomes?{urlencode(query)}", None, patience)
 
     def _call(
         self,
+        parse: Callable[[Any], Outcome],
         method: str,
         path: str,
         body: bytes | None,
@@ -51,16 +60,16 @@ class Endpoint:
         wait: float = 0,
         deadline: float = math.inf,
         headers: dict[str, str] | None = None,
-    ) -> Flow[Request]:
+    ) -> Flow[Outcome]:
         """Keeps trying for `patience` seconds beyond the wait, but not past `deadline`."""
         headers = self._headers | (headers or {})
         give_up = min(time.monotonic() + wait + patience, deadline)
         pause, sent = 0.05, False
         while True:
             allowed = wait + min(REPLY_SECONDS, max(give_up - time.monotonic() - wait, LEAST_REPLY_SECONDS))
-            url = f"{self._url}/v1/requests{path}" + (f"?wait={wait:.3f}" if wait else "")
+            url = f"{self._url}/v1/{path}" + (f"?wait={wait:.3f}" if wait else "")
             try:
-                return self._understand((yield Call(method, url, headers, body, allowed)))
+                return self._understand((yield Call(method, url, headers, body, allowed)), parse)
             except NoReply as failure:
                 sent = sent or failure.sent
                 if wait:  # The outage began now, and its end should be noticed at once.
@@ -70,14 +79,14 @@ class Endpoint:
             yield Sleep(pause * random.uniform(0.5, 1))
             pause = min(pause * 2, LONGEST_PAUSE)
 
-    def _understand(self, reply: Reply) -> Request:
+    def _understand(self, reply: Reply, parse: Callable[[Any], Outcome]) -> Outcome:
         detail = None
         try:
             fields = json.loads(reply.body)
             if reply.status < 300:
-                request = Request.of(fields)
+                parsed = parse(fields)
                 self.reached = True
-                return request
+                return parsed
             detail = fields["detail"] if fields["status"] == reply.status else None
         except (ValueError, TypeError, KeyError, AttributeError):
             pass  # A proxy's page, or another program on the port.

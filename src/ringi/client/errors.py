@@ -10,6 +10,23 @@ class NotApproved(Exception):
         super().__init__(message)
         self.request = request
 
+    @property
+    def request_id(self) -> str | None:
+        """What the next version of the proposal names as `replaces`."""
+        return self.request.id if self.request else None
+
+    @property
+    def note(self) -> str | None:
+        """What the requester wrote to the agent, if anything."""
+        return self.request.fields.get("note") if self.request else None
+
+
+class Stopped(Exception):
+    """The action met its stop condition, and may have done part of its work. So it is no NotApproved."""
+
+    request: Request | None = None
+    """As it ended, once the stop has been reported."""
+
 
 class Denied(NotApproved):
     """The answer was no."""
@@ -17,11 +34,6 @@ class Denied(NotApproved):
 
 class DeniedByPerson(Denied):
     """The requester said no."""
-
-    @property
-    def note(self) -> str | None:
-        """What they wrote to the agent, if anything."""
-        return self.request.fields.get("note") if self.request else None
 
 
 class DeniedByReviewer(Denied):

@@ -29,6 +29,10 @@ class Options(TypedDict, total=False):
     success_check: str | dict[str, Any] | None
     stop_condition: str | dict[str, Any] | None
     execution: Literal["live", "sandboxed", "manual", "plan"]
+    provider: str | None
+    account: str | None
+    environment: str | None
+    unattended: bool
     batch: str | None
     parent: str | None
     replaces: str | None
@@ -53,6 +57,18 @@ def acting_for(person: str, /, **options: Unpack[Options]) -> Iterator[None]:
     if not person:
         raise Rejected("acting_for needs a requester, such as slack:U123.")
     token = _ambient.set({**options, "requester": person})
+    try:
+        yield
+    finally:
+        _ambient.reset(token)
+
+
+@contextmanager
+def using(**options: Unpack[Options]) -> Iterator[None]:
+    """Adds defaults, such as `replaces`, for what this thread or task proposes. None takes one away."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"using() has no option {min(unknown)!r}")
+    token = _ambient.set({**_ambient.get(Options()), **options})
     try:
         yield
     finally:

@@ -1,0 +1,151 @@
+"""Runs a command as a shell would: it keeps the terminal, gets the signals and can be timed out."""
+
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+
+from ringi.client.output import OutputWatch
+
+GRACE_SECONDS = 3
+_WANTS_TERMINAL = (signal.SIGTTIN, signal.SIGTTOU)
+
+
+class Process:
+    def __init__(
+        self, words: list[str], folder: str, seconds: float | None, watch: OutputWatch | None
+    ) -> None:
+        """Raises OSError if it cannot start."""
+        self.timed_out = False
+        self.signals: list[int] = []
+        """Those that this process was sent meanwhile."""
+        self._seconds = seconds
+        # A group of its own lets a time limit reach all that it starts, and nothing else.
+        self._apart = seconds is not None
+        self._terminal = _open_terminal()
+        self._exited = threading.Event()
+        # A signal that comes while the child is starting must not leave it running unwatched.
+        on_signals(lambda number, _: self.signals.append(number))
+        self._child = subprocess.Popen(
+            words,
+            cwd=folder,
+            env=os.environ | {"PWD": folder},
+            stdout=watch.stdout if watch else None,
+            stderr=watch.stderr if watch else None,
+            close_fds=False,  # As under `env` or `time`: the caller may have passed <(…).
+            process_group=0 if self._apart else None,
+        )
+        on_signals(self._forward)
+        for number in list(self.signals):
+            self._send(number)
+        if watch:
+            signal.signal(signal.SIGWINCH, lambda *_: watch.resize())
+
+    def wait(self) -> int:
+        """Its exit code, or minus the signal that ended it."""
+        if not self._apart:
+            return self._child.wait()
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # So that the terminal can be taken back.
+        signal.signal(signal.SIGTSTP, lambda *_: self._send(signal.SIGTSTP))
+        signal.signal(signal.SIGQUIT, self._forward)
+        limit = threading.Thread(target=self._enforce_limit, daemon=True)
+        limit.start()
+        self._offer_terminal()
+        while os.WIFSTOPPED(status := os.waitpid(self._child.pid, os.WUNTRACED)[1]):
+            self._resume(os.WSTOPSIG(status))
+        self._child.returncode = code = os.waitstatus_to_exitcode(status)
+        self._exited.set()
+        self._pass_terminal(self._child.pid, os.getpgrp())
+        limit.join()
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        return code
+
+    def _enforce_limit(self) -> None:
+        deadline = time.monotonic() + (self._seconds or 0)
+        # What it leaves running in the background is under the limit too.
+        while (left := deadline - time.monotonic()) > 0:
+            if self._exited.wait(min(left, 60)):
+                if not self._group_lives():
+                    return
+                if self.signals or self._child.returncode < 0:
+                    break
+                time.sleep(min(left, 0.1))
+        self.timed_out = self._send(signal.SIGTERM) and left <= 0
+        self._send(signal.SIGCONT)
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._group_lives() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        self._send(signal.SIGKILL)
+
+    def _group_lives(self) -> bool:
+        if not (exists := self._send(0)) or not Path("/proc/self/stat").exists():
+            return exists
+        # In a container, nobody may ever collect an orphan that has ended, and it still takes signals.
+        for stat in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError, ValueError):
+                state, _, group = (stat / "stat").read_bytes().rpartition(b")")[2].split()[:3]
+                if int(group) == self._child.pid and state != b"Z":
+                    return True
+        return False
+
+    def _resume(self, stopped_by: int) -> None:
+        if stopped_by == signal.SIGSTOP or self._terminal is None:
+            return  # Whoever stopped it will continue it, or the limit ends it.
+        in_front = self._foreground() in (os.getpgrp(), self._child.pid)
+        if stopped_by in _WANTS_TERMINAL and in_front:
+            self._pass_terminal(os.getpgrp(), self._child.pid)
+        else:
+            # Ctrl-Z, or a read from the background: the shell must see the whole job stop.
+            self._pass_terminal(self._child.pid, os.getpgrp())
+            handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+            os.killpg(0, signal.SIGTSTP)
+            signal.signal(signal.SIGTSTP, handler)
+            self._offer_terminal()
+        self._send(signal.SIGCONT)
+
+    def _offer_terminal(self) -> None:
+        # In a pipeline a pager may need the terminal, so there the command gets it only by using it.
+        if os.isatty(0) and os.isatty(1):
+            self._pass_terminal(os.getpgrp(), self._child.pid)
+
+    def _pass_terminal(self, holder: int, receiver: int) -> None:
+        if self._terminal is not None and self._foreground() == holder:
+            with suppress(OSError):
+                os.tcsetpgrp(self._terminal, receiver)
+
+    def _foreground(self) -> int | None:
+        with suppress(OSError):
+            return None if self._terminal is None else os.tcgetpgrp(self._terminal)
+        return None
+
+    def _forward(self, number: int, _: FrameType | None) -> None:
+        self.signals.append(number)
+        # A terminal has sent its Ctrl-C to the child too, and some programs take a second one as "abort".
+        if self._apart or number != signal.SIGINT or self._foreground() != os.getpgrp():
+            self._send(number)
+
+    def _send(self, number: int) -> bool:
+        """False when nothing is left that could be signalled."""
+        try:
+            os.killpg(self._child.pid, number) if self._apart else self._child.send_signal(number)
+        except (ProcessLookupError, PermissionError):
+            return False
+        return True
+
+
+def on_signals(handler: Callable[[int, FrameType | None], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, handler)
+
+
+def _open_terminal() -> int | None:
+    try:
+        return os.open("/dev/tty", os.O_RDONLY)
+    except OSError:
+        return None
