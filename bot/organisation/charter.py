@@ -13,7 +13,7 @@ from ringi.config.organisation import HookEvent
 
 class Clause(Record):
     rule: Rule
-    exempt: tuple[str, ...] = ()  # Identities, and accounts as `account:NAME`.
+    exempt: tuple[str, ...] = ()  # Identities.
 
 
 class Trigger(Record):

@@ -1,6 +1,5 @@
 """From the tables of `ringi.toml` to a charter. Raises SettingsError, naming the place."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import get_args
 
@@ -40,12 +39,9 @@ def hook_id(hook: Hook) -> str:
 
 
 def _member(text: str) -> str:
-    name = text.lower().removeprefix("account:").strip()
-    if ":" in name:
-        return parse_person(text)
-    if not re.fullmatch(r"[\w.@+-]+", name):
+    if "," in text:
         raise ValueError('write each account or identity on its own, such as ["alice", "slack:U123"]')
-    return f"account:{name}"
+    return parse_person(text if ":" in text else f"web:{text}")  # Every account has this identity.
 
 
 def _members(names: tuple[str, ...], groups: _Groups, place: str) -> tuple[str, ...]:

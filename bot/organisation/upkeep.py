@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ringi.bot.access.access import BUILT_IN_BOT, DEFAULT_AGENT
 from ringi.bot.core import Core
 from ringi.bot.organisation.charter import Charter
 from ringi.bot.organisation.notices import Notices
@@ -43,6 +44,18 @@ class Adoption:
                 self.core.gate.updater.apply(request.id, _close)
         store.redis.set(key, rollout.own.model_dump_json())
         log.info("The organisation's policy in ringi.toml has changed, and is now in force.")
+        for warning in self._warnings(rollout.own):
+            log.warning("%s", warning)
+
+    def _warnings(self, charter: Charter) -> Iterator[str]:
+        """What is valid, but probably not what was meant."""
+        for rule in charter.rules_for(()):
+            if not (rule.exact or self.core.settings.reviewer_model):
+                effect = "has no effect" if rule.kind == "allow" else "makes every action ask"
+                yield f"With no reviewer model, the organisation's plain rule “{rule.text}” {effect}."
+        for key in {spot.key for spot in charter.unattended} - {DEFAULT_AGENT, BUILT_IN_BOT}:
+            if key and not self.core.access.keys.find(key):
+                yield f"[[unattended]] names the key {key}, which does not exist. `ringi keys` lists them."
 
     def _undecided(self) -> Iterator[Request]:
         store = self.core.store

@@ -68,12 +68,8 @@ class Standings:
     def terms(self, person: str, charters: Sequence[Charter] = ()) -> Terms:
         """By default, under every charter in use."""
         charters = charters or self.rollout.live()
-        names = [person]
-        if any(one.exempts_anyone for one in charters):
-            names += self._access.identities(person)
-            if account := self._access.account(person):
-                names.append(f"account:{account}")
-        return Terms.of(charters, names)
+        has_exemptions = any(one.exempts_anyone for one in charters)
+        return Terms.of(charters, self._access.identities(person) if has_exemptions else (person,))
 
     def _before(self, proposal: Proposal) -> list[Trigger]:
         return triggered(self.rollout.live(announce=True), "before_action", proposal.action)

@@ -2,8 +2,10 @@
 
 import pytest
 
+from ringi.bot.access.members import Members
 from ringi.bot.access.modes import Modes
 from ringi.bot.cards import rule_views
+from ringi.bot.cards.ports import Actor, Place
 from ringi.bot.errors import Conflict, Forbidden, Invalid
 from ringi.bot.organisation.upkeep import Adoption
 from ringi.bot.requests import transitions
@@ -172,3 +174,27 @@ def test_a_change_closes_the_cards_that_it_affects_once(process):
         Adoption(core).keep_up()
     states = [new.gate.get(request.id).state for request in (exempt, affected, paused, during)]
     assert states == ["pending", "cancelled", "paused", "pending"]
+
+
+def test_a_policy_that_cannot_work_as_meant_is_logged(process, caplog):
+    Adoption(process('[organisation]\ndeny = "No press"\n[[unattended]]\nkey = "nightyl"')).keep_up()
+    assert "makes every action ask" in caplog.text and "nightyl, which does not exist" in caplog.text
+
+
+def test_an_exempt_account_covers_its_identities_and_still_needs_permission(process):
+    core = process(ENFORCE + 'exempt = "ops"\n[groups]\nops = ["Cy"]')
+    members = Members(core.gate, "web:owner")
+    members.add("cy", ("write",))
+    members.link("cy", "slack:U7")
+    core.rulebook.switch("slack:U7", auto_review=False)
+    assert (outcome(core, "slack:U7"), outcome(core, "slack:U7", "ls")) == (
+        "approved switch",
+        "denied access",
+    )
+
+
+@pytest.mark.parametrize("typed", ["review off", "rules allow", "rules allow tool:a", "rules trust /srv/app"])
+def test_chat_says_why_it_cannot_be_loosened(process, typed):
+    name, _, rest = typed.partition(" ")
+    with pytest.raises(Forbidden, match="enforces Auto Review"):
+        process(ENFORCE).desk.commands[name].run(Actor(ANN, Place(ANN, True)), rest)
