@@ -71,9 +71,7 @@ class OutcomePage(BaseModel):
 
 
 def add_outcomes(core: Core) -> None:
-    index = OutcomeIndex(core.store, core.gate.ledger)
-    core.gate.updater.watchers.append(index.watch)
-    core.gate.ledger.removers.append(index.forget)
+    core.gate.updater.watchers.append(OutcomeIndex(core.store, core.gate.ledger).watch)
 
 
 def read_outcomes(gate: Gate, agent: str, query: OutcomeQuery) -> OutcomePage:

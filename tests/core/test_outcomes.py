@@ -1,3 +1,4 @@
+from ringi.bot.audit.retention import Retention
 from ringi.bot.requests import transitions
 from ringi.bot.requests.outcomes import OutcomeQuery, read_outcomes
 from ringi.bot.requests.result import Result
@@ -42,3 +43,14 @@ def test_an_outcome_tells_of_every_edit_and_is_learned_once(core):
     assert "What it cost" in ran.unknowns[2]
     assert read(core, first.agent, batch="b").outcomes == [ran]
     assert [event.type for event in gate.events(last.id)][-2:] == ["reported", "learned"]
+
+
+def test_a_dropped_request_keeps_its_ending_and_loses_its_words(make_core):
+    core = make_core(retention_days=1e-12)
+    first = core.gate.propose(proposal())
+    revised = Revisions(core.gate).revise(first.id, "web:owner", 1, "zebra")
+    core.gate.answer(revised.id, "web:owner", False, "zebra")
+    assert Retention(core.gate).drop_due() == 2
+    (outcome,) = read(core, first.agent, tool="post_letter").outcomes
+    assert (outcome.state, outcome.dropped) == ("denied", True)
+    assert "zebra" not in outcome.model_dump_json()
