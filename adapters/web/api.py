@@ -58,7 +58,7 @@ def api_router(core: Core, changes: Changes) -> APIRouter:
         if sent and (agent := core.access.authenticate(sent.credentials.strip())):
             return agent
         cause = "This key is not one that Ringi knows." if sent else "No key was sent."
-        fix = "Send the gate's RINGI_API_KEY as 'Authorization: Bearer KEY'."
+        fix = "Send the gate's RINGI_API_KEY, or a key from `ringi keys`, as 'Authorization: Bearer KEY'."
         raise HTTPException(401, f"{cause} {fix}", {"WWW-Authenticate": "Bearer"})
 
     Agent = Annotated[str, Depends(authenticate)]

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from ringi.bot.cards import card, wording
-from ringi.bot.cards.text import head, shared_start, shorten, units
+from ringi.bot.cards.text import head, shared_start, units
 from ringi.bot.cards.view import CARD_UNITS, Block, Button, Code, Line, View
 from ringi.bot.requests.fields import as_text, fields
 from ringi.bot.requests.request import Request, State
-from ringi.bot.review.verdict import RISK_LABELS
 
 PAGE_LENGTH = 10
 _GAP = "⟨…⟩"
 _LINE_UNITS = 120
+_CLAIM_UNITS = 80
+_CLAIMS_SHOWN = 4
 _SHARED_UNITS = 300
 _LONGEST_ITEM = 160
 _SHORTEST_ITEM = 30
@@ -126,11 +127,12 @@ def _by_headline(members: Sequence[Request]) -> dict[str, list[int]]:
 
 
 def _clip(text: str, width: int) -> str:
-    """Like `shorten`, in fewer words: fifty of these share a card."""
+    """Hides the middle, as the end of an address or a path matters most. Fifty of these share a card."""
     if units(text) <= width:
         return text
-    kept = head(text, width - len(f"… +{len(text)}"))
-    return f"{kept}… +{len(text) - len(kept)}"
+    room = width - len(f"…+{len(text)}…")
+    start, end = head(text, room * 2 // 5), head(text[::-1], room * 3 // 5)[::-1]
+    return f"{start}…+{len(text) - len(start) - len(end)}…{end}"
 
 
 def _cautions(waiting: Sequence[Request], preview: bool) -> Iterator[Block]:
@@ -139,19 +141,16 @@ def _cautions(waiting: Sequence[Request], preview: bool) -> Iterator[Block]:
     for kind in dict.fromkeys(risk.kind for risk in waiting[0].warnings):
         details = dict.fromkeys(r.detail for member in waiting for r in member.warnings if r.kind == kind)
         told = wording.line(" ".join(details), _LINE_UNITS) if preview else "See View details."
-        yield Line(RISK_LABELS[kind], told, "warning")
+        yield card.warning(kind, told)
     if preview and not waiting[0].warnings:
         reasons = dict.fromkeys(member.reason for member in waiting)
         yield Line("Why they stopped", wording.line(" ".join(reasons), _LINE_UNITS))
     if preview:
-        common = [line for line in card.claims(waiting[0], _LINE_UNITS) if isinstance(line, Line)]
+        common = list(card.claims(waiting[0], _CLAIM_UNITS))
         for member in waiting[1:]:
-            own = list(card.claims(member, _LINE_UNITS))
+            own = list(card.claims(member, _CLAIM_UNITS))
             common = [line for line in common if line in own]
-        if common:
-            yield Line(
-                "In common", shorten("; ".join(f"{c.label}: {c.text}" for c in common), 2 * _LINE_UNITS)
-            )
+        yield from common[:_CLAIMS_SHOWN]
     yield Line("", f"A click answers all {len(waiting)} waiting. View details answers them singly.", "quiet")
 
 

@@ -20,7 +20,7 @@ from ringi.bot.requests.parts import missing_parts
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.request import Request, State
 from ringi.bot.requests.result import Result
-from ringi.bot.review.verdict import RISK_LABELS
+from ringi.bot.review.verdict import RISK_LABELS, RiskKind
 
 NO_PREVIEWS = "Previews are off in this conversation. View details has the input."
 MOVED = "The card is on its way to your DM. If your DMs are closed, answer from View details."
@@ -151,16 +151,22 @@ def differences(request: Request) -> Iterator[Code]:
 
 def warnings(request: Request, most: int | None, *, quotes: bool) -> Iterator[Block]:
     shown = request.warnings[:most]
-    # A quote that is the whole input would only repeat the preview.
-    whole = wording.input_text(request.proposal.action).strip() if shown and quotes else ""
+    # Such a quote would only repeat the title or the preview.
+    proposed = request.proposal.action
+    obvious = (proposed.tool, wording.input_text(proposed).strip()) if shown and quotes else ()
     for risk in shown:
         detail = wording.line(risk.detail, _LINE_UNITS) if quotes else "See View details."
-        yield Line(RISK_LABELS[risk.kind], detail, "warning")
-        if quotes and risk.quote and (quote := wording.block(risk.quote).strip()) != whole:
+        yield warning(risk.kind, detail)
+        if quotes and risk.quote and (quote := wording.block(risk.quote).strip()) not in obvious:
             yield Code("", quote, risk.hidden)
     if more := request.warnings[len(shown) :]:
         kinds = ", ".join(dict.fromkeys(RISK_LABELS[risk.kind].lower() for risk in more))
         yield Line(f"{len(more)} more in View details", kinds, "warning")
+
+
+def warning(kind: RiskKind, detail: str) -> Line:
+    label = RISK_LABELS[kind]
+    return Line("", detail, "warning") if detail == f"It {label.lower()}." else Line(label, detail, "warning")
 
 
 def why_stopped(request: Request, limit: int | None) -> Iterator[Block]:

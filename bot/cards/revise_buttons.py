@@ -37,6 +37,8 @@ class ReviseButtons:
         advice = "Edit a field to get a new card, or send the request back to the agent with a note."
         blocks: list[Block] = [Line("", advice, "quiet")]
         blocks += [Line(_name(field, 60), wording.line(field.text, 140) or "(empty)") for _, field in shown]
+        if any(field.secrets for _, field in shown):
+            blocks.append(Line("", "Leave a [masked-1] as it is to keep the secret it stands for.", "quiet"))
         buttons = [
             Button(f"Edit {_name(field, BUTTON_UNITS - 5)}", card.action("field", request.id, str(number)))
             for number, field in shown
@@ -55,6 +57,8 @@ class ReviseButtons:
         if units(field.text) > PROMPT_UNITS and platform_of(click.actor.place.conversation) != "web":
             return Reply(view=self._to_the_inbox(request, field))
         label = f"{_name(field, 30)}, one a line" if isinstance(field.value, list) else _name(field, 45)
+        about = f"{wording.action_name(request.proposal.action)}: {label}"
+        label = about if units(about) <= 45 else label
         return Reply(prompt=Prompt("Revise", label, card.action("field", click.subject), field.text))
 
     def _to_the_inbox(self, request: Request, field: Field) -> View:

@@ -57,8 +57,9 @@ def _edited(action: Action, field: Field, typed: str) -> Action:
     }
     try:
         edited = Action.model_validate(action.model_dump() | changed)
-    except ValidationError:
-        raise Invalid("A command cannot be empty. To stop it, use Deny.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise Invalid(f"That edit cannot be used: {fault}. The card is still open.") from None
     shown = "".join(as_text(new.masked) for new in fields(edited) if new.path == field.path)
     if any(shown.count(secret) > as_text(field.masked).count(secret) for secret in field.secrets.values()):
         raise Invalid("That edit would show a masked value on the card. Leave it where it was, or remove it.")

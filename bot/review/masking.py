@@ -20,7 +20,8 @@ _SECRET_NAME = re.compile(
 )
 _CURSOR_NAME = re.compile(r"(?:page|next|sync|continuation|from|to|sell|buy)_?token$")
 _TOKEN = re.compile(
-    r"""(?<![\w./@~-])(?>
+    # Coloured output puts the `m` that ends an escape sequence right before a token.
+    r"""(?:(?<![\w./@~-])|(?<=\x1b\[m)|(?<=\x1b\[\dm)|(?<=[\[;]\d\dm)|(?<=;\dm))(?>
       gh[pousr]_[A-Za-z0-9]{20,255} | github_pat_\w{20,255} | glpat-[\w-]{20,255}
     | (?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,255} | sk-[\w-]{20,255} | [sr]k_(?:live|test)_\w{10,255}
     | whsec_\w{20,255} | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35} | ya29\.[\w-]{20,2048}

@@ -14,19 +14,20 @@ from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.request import Request
 from ringi.bot.review.layers import Standing
 from ringi.bot.rules.policy import Policy
+from ringi.bot.store.connection import Store
 from ringi.bot.store.policies import Policies
 from ringi.bot.store.transaction import Transaction
 from ringi.config.settings import Settings
 
 
 class Standings:
-    def __init__(self, settings: Settings, policies: Policies, access: Access) -> None:
+    def __init__(self, settings: Settings, store: Store, policies: Policies, access: Access) -> None:
         """Raises SettingsError if the organisation's policy makes no sense."""
         self.policies = policies
         self.hooks = Hooks(settings.hooks)
-        self.rollout = Rollout(policies._store, draft(settings))
+        self.rollout = Rollout(store, draft(settings))
         self._access = access
-        self._modes = Modes(policies._store)
+        self._modes = Modes(store)
 
     @property
     def has_hooks(self) -> bool:

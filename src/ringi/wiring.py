@@ -51,7 +51,7 @@ def build_core(settings: Settings) -> Core:
     access = Access(settings, store)
     reviews = JobQueue(store, "reviews", "ringi.workers.jobs.review")
     preferences, policies = Preferences(store), Policies(store, access)
-    standings = Standings(settings, policies, access)
+    standings = Standings(settings, store, policies, access)
     intake = Intake(settings, store, ledger, updater, preferences, standings, build_review(settings), reviews)
     gate = Gate(settings, store, ledger, updater, access, preferences, standings, intake)
     timers = Timers(settings, store, ledger, updater)

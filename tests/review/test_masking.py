@@ -83,3 +83,8 @@ def test_spans_are_ordered_and_never_cover_shell_syntax():
         edges = [edge for span in spans for edge in span]
         assert edges == sorted(set(edges))
         assert not any(set(text[start:end]) & set(";|&`\n<>(") for start, end in spans), text
+
+
+@pytest.mark.parametrize("colour", ["", "1", "32", "1;32", "38;5;9"])
+def test_a_token_in_coloured_output_is_masked(colour):
+    assert "a1B2" not in mask(f"\x1b[{colour}mghp_{'a1B2' * 9}\x1b[0m")

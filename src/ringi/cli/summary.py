@@ -14,7 +14,7 @@ def platforms(settings: Settings) -> str:
         return "none (set SLACK_BOT_TOKEN, DISCORD_TOKEN or TELEGRAM_BOT_TOKEN)"
     owned = {platform_of(owner) for owner in settings.owners}
     return ", ".join(
-        PLATFORM_NAMES[name] + ("" if name in owned else f" (add {name}:YOUR_ID to RINGI_OWNERS)")
+        PLATFORM_NAMES[name] + ("" if name in owned else " (to link yourself: ringi members code)")
         for name in settings.chat_platforms
     )
 
