@@ -1,5 +1,7 @@
 """The Members page, for managers."""
 
+import logging
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Form, Request, Response
@@ -19,6 +21,8 @@ from ringi.bot.cards import wording
 from ringi.bot.cards.view import Reply
 from ringi.bot.core import Core
 from ringi.bot.errors import Refusal
+
+log = logging.getLogger(__name__)
 
 _REQUESTS_SHOWN = 100
 _Changing = Literal[
@@ -49,7 +53,7 @@ class Change(BaseModel):
     def apply(self, members: Members) -> Notes:
         ticked = parse_permissions(" ".join(self.permissions))
         how: dict[str, Literal["allowed", "blocked"]] = {"allow": "allowed", "block": "blocked"}
-        return {
+        changes: dict[str, Callable[[], Notes]] = {
             "add": lambda: members.add(self.name, None),
             "set": lambda: members.grant(self.name, ticked),
             "follow": lambda: members.grant(self.name, None),
@@ -61,7 +65,8 @@ class Change(BaseModel):
             "mode": lambda: members.set_tool_mode(self.name, self.value),
             "revoke": lambda: members.revoke_key(self.name),
             "cancel": lambda: (Oversight(members.gate).cancel(members.manager, self.name),),
-        }[self.do]()
+        }
+        return changes[self.do]()
 
 
 def add_member_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> None:
@@ -105,12 +110,14 @@ def add_member_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -
         session = door.writer(request, sent.csrf)
         members = members_for(session)
         try:
-            if secret := sent.secret(members):
-                return draw(session, 200, secret=secret)
-            told = "\n".join(map(wording.line, sent.apply(members)))
+            secret = sent.secret(members)
+            told = "" if secret else "\n".join(map(wording.line, sent.apply(members)))
         except Refusal as refusal:
             members_for(session)
             return draw(session, 400, sent=sent, refusal=wording.line(str(refusal)))
+        log.info("%s changed access (%s): %r", session.person, sent.do, told or sent.name)
+        if secret:
+            return draw(session, 200, secret=secret)
         if not is_manager(session):
             return pages.redirect("/")
         return pages.redirect(f"/members?notice={replies.keep(session.person, Reply(told))}")

@@ -1,6 +1,5 @@
 """How a manager changes who may do what, from wherever they do it. Each change returns what to tell them."""
 
-import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -26,8 +25,6 @@ from ringi.bot.requests.request import Request, State
 from ringi.bot.store.transaction import Transaction
 
 Notes = tuple[str, ...]
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -107,11 +104,11 @@ class Members:
 
     def link(self, name: str, identity: str) -> Notes:
         self._require_manager()
-        return self._logged(Links(self.gate).link(parse_identity(identity), name, self.manager))
+        return Links(self.gate).link(parse_identity(identity), name, self.manager)
 
     def unlink(self, identity: str) -> Notes:
         self._require_manager()
-        return self._logged(Links(self.gate).unlink(parse_identity(identity), self.manager))
+        return Links(self.gate).unlink(parse_identity(identity), self.manager)
 
     def link_code(self, name: str) -> str:
         self._require_manager()
@@ -131,19 +128,15 @@ class Members:
 
         told = f"The mode of {subject} is {mode}." if mode else f"{subject} has no mode of its own."
         closed = Oversight(self.gate).close(self.manager, "A manager changed this tool's mode.", is_affected)
-        return self._logged((told, *closed))
+        return (told, *closed)
 
     def create_key(self, name: str, requester: str | None) -> str:
         self._require_manager()
-        secret = self.gate.access.keys.create(name, None if requester is None else parse_identity(requester))
-        self._logged((f"Created the key {name.strip()}.",))
-        return secret
+        return self.gate.access.keys.create(name, None if requester is None else parse_identity(requester))
 
     def rotate_key(self, name: str) -> str:
         self._require_manager()
-        secret = self.gate.access.keys.rotate(name)
-        self._logged((f"Rotated the key {name.strip()}.",))
-        return secret
+        return self.gate.access.keys.rotate(name)
 
     def revoke_key(self, text: str) -> Notes:
         self._require_manager()
@@ -151,7 +144,7 @@ class Members:
         closed = Oversight(self.gate).close(
             self.manager, "Its agent's key was revoked.", lambda r: r.agent == name
         )
-        return self._logged((f"Revoked the key {name}.", *closed))
+        return (f"Revoked the key {name}.", *closed)
 
     def _change(self, edit: Callable[[Roster, Transaction], Iterable[str]]) -> Notes:
         rosters = self.gate.access.rosters
@@ -162,7 +155,7 @@ class Members:
             notes = tuple(edit(roster, transaction))
             rosters.stage(transaction, roster)
             if transaction.commit():
-                return self._logged((*notes, *Oversight(self.gate).close_unpermitted(self.manager)))
+                return (*notes, *Oversight(self.gate).close_unpermitted(self.manager))
 
     def _changeable(self, roster: Roster, text: str) -> str:
         name = roster.named(text)
@@ -174,10 +167,6 @@ class Members:
 
     def _require_manager(self) -> None:
         self.gate.access.require(self.manager, "manage")
-
-    def _logged(self, notes: Notes) -> Notes:
-        log.info("%s changed access: %s", self.manager, notes[0])
-        return notes
 
 
 def _holding(permissions: tuple[Permission, ...] | None) -> str:

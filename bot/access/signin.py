@@ -51,13 +51,13 @@ class SignIn:
 
     def end_all(self, person: str) -> None:
         """Their sessions and unused links, which must not work for whoever is given the name next."""
-        issued = self._store.key("signin", "issued", person)
+        issued = self._store.key("signins-of", person)
         self._store.redis.delete(issued, *self._store.redis.smembers(issued))
         self._store.redis.publish(self._store.changes_channel, person)
 
     def _issue(self, kind: str, person: str, seconds: int) -> str:
         token = secrets.token_urlsafe(24)
-        key, issued = self._key(kind, token), self._store.key("signin", "issued", person)
+        key, issued = self._key(kind, token), self._store.key("signins-of", person)
         with self._store.redis.pipeline() as pipeline:
             pipeline.set(key, person, ex=seconds).sadd(issued, key).expire(issued, SESSION_SECONDS).execute()
         return token
