@@ -10,6 +10,7 @@ from telegram.ext import Application, Defaults, TypeHandler
 from ringi.adapters.telegram.handlers import add_handlers
 from ringi.adapters.telegram.messenger import TelegramMessenger
 from ringi.bot.cards.ports import Misconfigured, TryLater
+from ringi.config.settings import Settings
 from tests.standins.telegram.api import TOKEN
 from tests.support.waiting import until
 from tests.telegram.conftest import CARD
@@ -147,7 +148,7 @@ async def test_another_application_keeps_what_is_not_ringis(telegram, desk):
         until(lambda: len(theirs) >= 3)
 
     application.add_handler(TypeHandler(object, keep))
-    add_handlers(application, SimpleNamespace(desk=desk))
+    add_handlers(application, SimpleNamespace(desk=desk, settings=Settings(**telegram.settings())))
     async with application:
         await application.start()
         await application.updater.start_polling()

@@ -94,7 +94,7 @@ def conforms(value, kind):
             conforms(item, kind.removeprefix("Array of ")) for item in value
         )
     if kind in _SCALARS:
-        return type(value) in _SCALARS[kind]
+        return isinstance(value, _SCALARS[kind]) and isinstance(value, bool) == (kind == "Boolean")
     shape = spec()["types"][kind]
     if "subtypes" in shape:
         return any(conforms(value, subtype) for subtype in shape["subtypes"])
