@@ -1,0 +1,3 @@
+import typer
+
+hook = typer.Typer(no_args_is_help=True, help="Gate a coding agent through its hooks.")
