@@ -1,0 +1,2 @@
+def mcp() -> None:
+    """Gate the tools of an MCP server."""
