@@ -15,6 +15,7 @@ from ringi.adapters.web.changes import Changes
 from ringi.adapters.web.schema import fails_with, takes
 from ringi.bot.core import Core
 from ringi.bot.requests.audit import Event
+from ringi.bot.requests.messages import NewMessage, close_outdated
 from ringi.bot.requests.outcomes import OutcomePage, OutcomeQuery, read_outcomes
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.requests.public import PublicRequest
@@ -32,6 +33,10 @@ class Report(Result, Lease):
 
 class Events(BaseModel):
     events: list[Event]
+
+
+class Closed(BaseModel):
+    closed: int
 
 
 async def _read_body(request: Request) -> bytes:
@@ -135,5 +140,12 @@ def api_router(core: Core, changes: Changes) -> APIRouter:
     def outcomes(agent: Agent, query: Annotated[OutcomeQuery, Query()]) -> OutcomePage:
         """How this key's requests ended, newest first. Filters combine."""
         return read_outcomes(gate, agent, query)
+
+    @router.post(
+        "/v1/messages", responses=fails_with(401, 403, 413, 422, 503), openapi_extra=takes(NewMessage)
+    )
+    def new_message(agent: Agent, body: Body) -> Closed:
+        """The requester wrote to the bot again. Closes this key's open `chat` requests for them there."""
+        return Closed(closed=close_outdated(gate, agent, parse(body, NewMessage)))
 
     return router

@@ -1,5 +1,6 @@
 """The gate: everything that an agent or a person can do to a request."""
 
+import math
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -81,6 +82,10 @@ class Gate:
             request_id, agent, lambda r, now: transitions.reported(r, result, claim_id, _actor(r), now)
         )
 
+    def abandon(self, request_id: str, claim_id: str) -> Request:
+        """Its executor knows that it cannot tell how the action ended, so nobody waits for the lease."""
+        return self.updater.apply(request_id, lambda r, now: transitions.abandoned(r, claim_id, now))
+
     def cancel(self, request_id: str, agent: str | None = None) -> Request:
         why = "The agent withdrew it."
         return self._as_agent(request_id, agent, lambda r, now: transitions.cancelled(r, _actor(r), why, now))
@@ -136,15 +141,13 @@ class Gate:
 
     # What closes cards. Paused ones always stay.
 
-    def close_for_message(self, person: str, place: Place, agent: str) -> int:
+    def close_for_message(self, person: str, place: Place, agent: str, before: float = math.inf) -> int:
         """The person has moved on from what their earlier messages there made this agent propose."""
         homes = (place.conversation, None) if place.private else (place.conversation,)
 
         def is_outdated(request: Request) -> bool:
-            return (request.agent, request.proposal.origin) == (
-                agent,
-                "chat",
-            ) and request.proposal.conversation in homes
+            from_chat = (request.agent, request.proposal.origin) == (agent, "chat")
+            return from_chat and request.proposal.conversation in homes and request.created_at < before
 
         return self._close(person, is_outdated, "The requester sent a newer message.")
 

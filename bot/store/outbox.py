@@ -36,6 +36,7 @@ class Outbox:
         self._versions = store.key("outbox-versions", platform)
         self._attempts = store.key("outbox-attempts", platform)
         self._presence = store.key("served", platform)
+        self._attached = store.key("attached", platform)
 
     def add(self, transaction: Transaction, chat: str, item: str, now: float) -> None:
         lane = chat.partition("/")[0]  # Threads share their chat's rate limit.
@@ -74,7 +75,8 @@ class Outbox:
         self._store.redis.set(self._presence, 1, ex=_PRESENCE_SECONDS)
 
     def is_served(self) -> bool:
-        return bool(self._store.redis.exists(self._presence))
+        """An attached bot counts while it is down, so that cards wait out its restart."""
+        return bool(self._store.redis.exists(self._presence, self._attached))
 
     def _lane(self, lane: str) -> str:
         return f"{self._lanes}:{lane}"

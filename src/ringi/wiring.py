@@ -3,6 +3,9 @@
 from pathlib import Path
 
 from ringi.bot.access.access import Access
+from ringi.bot.access.attachments import Attachments
+from ringi.bot.agent.assistant import Assistant
+from ringi.bot.agent.tools.subagents import LaunchSubAgent
 from ringi.bot.audit.upkeep import add_audit
 from ringi.bot.background import Background
 from ringi.bot.cards.answers import Answers
@@ -20,7 +23,7 @@ from ringi.bot.organisation.upkeep import add_organisation
 from ringi.bot.requests.batches import Batches
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.intake import Intake
-from ringi.bot.requests.outcomes import add_outcomes
+from ringi.bot.requests.outcome_index import OutcomeIndex
 from ringi.bot.requests.timers import Timers
 from ringi.bot.requests.updater import Updater
 from ringi.bot.review.findings import Protected
@@ -56,10 +59,21 @@ def build_core(settings: Settings) -> Core:
     gate = Gate(settings, store, ledger, updater, access, preferences, standings, intake)
     timers = Timers(settings, store, ledger, updater)
     rulebook = Rulebook(gate, policies)
-    core = Core(settings, store, access, gate, timers, Desk(gate), rulebook, Lists(gate), Background(store))
-    for add in (_add_cards, add_members, add_organisation, add_outcomes, add_audit):
+    background = Background(store)
+    assistant = Assistant(gate, background)
+    core = Core(
+        settings, store, access, gate, timers, Desk(gate), rulebook, Lists(gate), background, assistant
+    )
+    updater.watchers.append(OutcomeIndex(store, ledger).watch)
+    for add in (_add_cards, add_members, add_organisation, add_audit, _add_bot):
         add(core)
+    core.background.repeat("secret", Attachments(settings, store).announce_secret, 2)
     return core
+
+
+def _add_bot(core: Core) -> None:
+    core.assistant.register(core.desk)
+    core.assistant.toolbox.sources.append(lambda _caller: [LaunchSubAgent()])
 
 
 def _add_cards(core: Core) -> None:

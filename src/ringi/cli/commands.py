@@ -7,6 +7,7 @@ import typer
 
 from ringi.bot.errors import Refusal
 from ringi.cli.api_key import api_key
+from ringi.cli.attach import attach
 from ringi.cli.audit import audit
 from ringi.cli.chat import chat
 from ringi.cli.demo import demo
@@ -41,6 +42,7 @@ app.add_typer(members, name="members")
 app.add_typer(keys, name="keys")
 app.add_typer(audit, name="audit")
 app.command()(api_key)
+app.command()(attach)
 app.command()(web)
 app.command()(chat)
 app.command()(worker)

@@ -1,6 +1,7 @@
 """The blocking and the asyncio client. They differ only in their driver."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Unpack
@@ -11,6 +12,7 @@ from ringi.client.drivers import drive, drive_async
 from ringi.client.endpoint import Endpoint
 from ringi.client.errors import Rejected
 from ringi.client.exact import encode
+from ringi.client.loops import refuse_to_block_clicks
 from ringi.client.options import Options, proposal_of, with_ambient
 from ringi.client.outcomes import MOST_ON_A_PAGE, Filters, Outcome
 from ringi.client.request import Request
@@ -41,6 +43,11 @@ class BaseClient:
         options = with_ambient(options)
         proposal = encode(proposal_of(tool, input, options, self.requester))
         return Attempt(self._gate, proposal, options, self._patience)
+
+    def _new_message(self, requester: str, conversation: str, id: str | None, private: bool) -> Flow[int]:
+        # With an id, a retry after a lost reply closes nothing newer.
+        fields = {"requester": requester, "conversation": conversation, "private": private}
+        return self._gate.new_message(fields | {"message_id": id or secrets.token_hex(16)}, 1)
 
     def _outcomes(self, limit: int, filters: Filters) -> Flow[list[Outcome]]:
         query: dict[str, object] = {"requester": with_ambient({}).get("requester")}
@@ -80,6 +87,12 @@ class Client(BaseClient):
         """How this key's requests ended, newest first. Inside `acting_for`, only that person's."""
         return drive(self._outcomes(limit, filters))
 
+    def new_message(
+        self, requester: str, conversation: str, *, message_id: str | None = None, private: bool = False
+    ) -> int:
+        """Closes the open cards of this key's `chat` requests for that person and place, and counts them."""
+        return drive(self._new_message(requester, conversation, message_id, private))
+
 
 class AsyncClient(BaseClient):
     """`Client`, for asyncio. Safe to share between tasks and loops."""
@@ -100,9 +113,15 @@ class AsyncClient(BaseClient):
     async def outcomes(self, *, limit: int = 20, **filters: Unpack[Filters]) -> list[Outcome]:
         return await drive_async(self._outcomes(limit, filters))
 
+    async def new_message(
+        self, requester: str, conversation: str, *, message_id: str | None = None, private: bool = False
+    ) -> int:
+        return await drive_async(self._new_message(requester, conversation, message_id, private))
+
 
 @contextmanager
 def hold(attempt: Attempt) -> Iterator[Approval]:
+    refuse_to_block_clicks()
     approval = Approval(attempt, drive(attempt.obtain()))
     try:
         yield approval

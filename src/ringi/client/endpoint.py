@@ -50,6 +50,10 @@ class Endpoint:
     def outcomes(self, query: dict[str, object], patience: float) -> Flow[Page]:
         return self._call(Page.of, "GET", f"outcomes?{urlencode(query)}", None, patience)
 
+    def new_message(self, fields: dict[str, Any], patience: float) -> Flow[int]:
+        body = json.dumps(fields).encode()
+        return self._call(lambda reply: int(reply["closed"]), "POST", "messages", body, patience)
+
     def _call(
         self,
         parse: Callable[[Any], Outcome],
