@@ -5,11 +5,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NoReturn
 
 from redis import RedisError
 
+from ringi.bot.access.attachments import Attachments
 from ringi.bot.access.identity import PLATFORM_NAMES
 from ringi.bot.cards.courier import Courier
 from ringi.bot.cards.delivery import Delivery
@@ -43,6 +45,7 @@ class _Refusing:
 class ChatService:
     def __init__(self, core: Core) -> None:
         self._core = core
+        self._attachments = Attachments(core.settings, core.store)
         self._stopping = threading.Event()
         self._threads = [
             threading.Thread(target=self._serve, args=(platform,), name=f"ringi-{platform}", daemon=True)
@@ -62,12 +65,18 @@ class ChatService:
     def _serve(self, platform: str) -> None:
         name = PLATFORM_NAMES[platform]
         wait = _STANDBY_SECONDS
+        left_to_a_bot = False
         while not self._stopping.is_set():
             started = time.monotonic()
             lease = Lease(self._core.store, f"chat:{platform}")
-            asked_to_wait = 0.0
+            asked_to_wait, mine = 0.0, False
             try:
-                with lease.held() as mine:
+                said, left_to_a_bot = left_to_a_bot, self._attachments.is_attached(platform)
+                if left_to_a_bot and not said:
+                    log.info(
+                        "%s is left to your own bot. To end that: ringi attach %s --undo", name, platform
+                    )
+                with nullcontext(False) if left_to_a_bot else lease.held() as mine:
                     if mine:
                         self._connect(platform, lease)
             except RedisError as error:
@@ -103,4 +112,10 @@ class ChatService:
 
     def _deliver(self, platform: str, messenger: Messenger, interrupted: Callable[[], bool]) -> None:
         courier = Courier(Outbox(self._core.store, platform), Delivery(self._core.gate, messenger))
-        courier.run(lambda: self._stopping.is_set() or interrupted())
+        courier.run(lambda: self._stopping.is_set() or interrupted() or self._is_taken_over(platform))
+
+    def _is_taken_over(self, platform: str) -> bool:
+        try:
+            return self._attachments.is_attached(platform)
+        except RedisError:
+            return False  # The connection outlasts an outage of Redis.

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 30
 _DRAIN_SECONDS = 5
-_DESK_THREADS = 32
 # Discord resets the token of a bot that uses up its daily sessions, so the last few are never used.
 _SPARE_SESSIONS = 20
 _BAD_TOKEN = (
@@ -99,7 +98,6 @@ class DiscordAdapter(DiscordMessenger):
             self._thread.join(_DRAIN_SECONDS * 2)
 
     async def _run(self) -> None:
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_DESK_THREADS, "discord-desk"))
         failure: Exception = TryLater("the connection to Discord did not open")
         try:
             async with self._own:

@@ -14,6 +14,8 @@ import discord
 from ringi.adapters.discord import errors
 from ringi.adapters.discord.replies import OPEN_PROMPT, Replies
 from ringi.adapters.discord.widgets import modal_answer
+from ringi.adapters.quotes import split_quotes
+from ringi.adapters.threads import in_thread
 from ringi.bot.cards.ports import Actor, Message, Place
 from ringi.bot.cards.view import ACTION_PREFIX, Reply
 
@@ -55,11 +57,7 @@ class Listener:
             await asyncio.wait(self._in_hand)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        # A DM between two people is a DMChannel too, but not a private place.
-        private = (
-            isinstance(interaction.channel, discord.DMChannel) and not interaction.context.private_channel
-        )
-        actor = _actor(interaction.user, interaction.channel_id, private)
+        actor = actor_of(interaction)
         if ask := self._desk_call(interaction, actor):
             with self._handling():
                 await self._replies.respond(interaction, actor, ask)
@@ -67,21 +65,21 @@ class Listener:
     async def on_message(self, message: discord.Message) -> None:
         me = self._client.user
         private = isinstance(message.channel, discord.DMChannel)
-        if me is None or message.author.bot or message.webhook_id or message.is_system():
+        if me is None or not is_from_person(message):
             return
         if not private and all(user.id != me.id for user in message.mentions):
             return
-        said = _said(message, _actor(message.author, message.channel.id, private), me.id)
-        if not said.text:
+        said = said_in(message, me.id)
+        if not (said.text or said.quoted):
             return
         event_id = f"discord:{message.id}"
         with self._handling():
             # One person's messages reach the desk in the order they were sent.
             async with self._turns.setdefault(message.author.id, asyncio.Lock()):
                 if not said.forwarded and (command := _TYPED_COMMAND.match(said.text)):
-                    reply = await asyncio.to_thread(self._desk.command, said.actor, command[1], event_id)
+                    reply = await in_thread(self._desk.command, said.actor, command[1], event_id)
                 else:
-                    reply = await asyncio.to_thread(self._desk.message, said, event_id)
+                    reply = await in_thread(self._desk.message, said, event_id)
             # Only an interaction can have an ephemeral answer.
             await self._replies.send_dm(message.author, said.actor, reply)
 
@@ -117,6 +115,16 @@ class Listener:
             done.set_result(None)
 
 
+def is_from_person(message: discord.Message) -> bool:
+    return not (message.author.bot or message.webhook_id or message.is_system())
+
+
+def actor_of(interaction: discord.Interaction) -> Actor:
+    # A DM between two people is a DMChannel too, but not a private place.
+    private = isinstance(interaction.channel, discord.DMChannel) and not interaction.context.private_channel
+    return _actor(interaction.user, interaction.channel_id, private)
+
+
 def _actor(user: discord.User | discord.Member, channel_id: int | None, private: bool) -> Actor:
     return Actor(f"discord:{user.id}", Place(f"discord:{channel_id}", private), _space(user))
 
@@ -128,11 +136,12 @@ def _space(user: discord.User | discord.Member) -> str | None:
     return None
 
 
-def _said(message: discord.Message, actor: Actor, bot_id: int) -> Message:
+def said_in(message: discord.Message, bot_id: int) -> Message:
+    actor = _actor(message.author, message.channel.id, isinstance(message.channel, discord.DMChannel))
     if message.message_snapshots:
         text = "\n".join(snapshot.content for snapshot in message.message_snapshots)
         return Message(actor, str(message.id), text, forwarded=True)
     replied_to = message.reference.resolved if message.reference else None
     quoted = replied_to.content if isinstance(replied_to, discord.Message) else ""
-    text = re.sub(f"<@!?{bot_id}> ?", "", message.content).strip()
+    text, quoted = split_quotes(re.sub(f"<@!?{bot_id}> ?", "", message.content), quoted)
     return Message(actor, str(message.id), text, quoted=quoted)

@@ -15,6 +15,7 @@ from redis import RedisError
 from ringi.adapters.discord.render import draw
 from ringi.adapters.discord.widgets import INPUT_UNITS, message_fields, modal
 from ringi.adapters.editors import refusal_if_full
+from ringi.adapters.threads import in_thread
 from ringi.bot.cards.ports import Actor
 from ringi.bot.cards.text import visible
 from ringi.bot.cards.view import ACTION_PREFIX, Button, Code, Line, Paragraph, Prompt, Reply, View
@@ -34,7 +35,7 @@ class Replies:
 
     async def respond(self, interaction: discord.Interaction, actor: Actor, ask: Callable[[], Reply]) -> None:
         """Asks the desk before acknowledging, because a modal can only be the first response."""
-        asking = asyncio.create_task(asyncio.to_thread(ask))
+        asking = asyncio.create_task(in_thread(ask))
         try:
             await asyncio.wait([asking], timeout=PATIENCE)
             if not asking.done():
@@ -86,14 +87,14 @@ class Replies:
 
     async def _messages(self, actor: Actor, reply: Reply, file_limit: int) -> list[dict[str, Any]]:
         if reply.prompt:
-            view = await asyncio.to_thread(self._hold, actor, reply.prompt)
+            view = await in_thread(self._hold, actor, reply.prompt)
         elif reply.view:
             view = reply.view
         elif reply.notice:
             view = View("", (Paragraph(reply.notice),))
         else:
             return []
-        drawing = await asyncio.to_thread(draw, view, notify=False)
+        drawing = await in_thread(draw, view, notify=False)
         files = [] if drawing.whole else _files(view.as_text(), file_limit)
         first, *rest = [{"file": file} for file in files] or [{}]
         return [message_fields(drawing) | first, *rest]

@@ -2,6 +2,7 @@
 
 import re
 
+from ringi.adapters.quotes import split_quotes
 from ringi.adapters.slack.api import place_at
 from ringi.adapters.slack.blocks import Json
 from ringi.bot.cards.ports import Actor, Message
@@ -12,24 +13,34 @@ _LINK = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 
 def read_message(event: Json, own_user: str | None) -> Message | None:
     """What a person said to the bot, or None if the event is anything else."""
-    if event.get("subtype") not in _WRITTEN or event.get("bot_id") or event.get("edited"):
+    if not is_from_person(event, own_user):
         return None
-    if event.get("user") in (None, own_user, "USLACKBOT"):
-        return None
-    text, mentions = re.subn(rf"<@{own_user}(\|[^<>]*)?> ?", "", event.get("text") or "")
     private = event["channel"].startswith("D")
     if event["type"] == "app_mention":
         addressed = not private
     else:
         # A mention in a channel arrives as both kinds of event.
         replied = own_user is not None and event.get("parent_user_id") == own_user
-        addressed = private or (replied and not mentions)
-    if not addressed:
-        return None
-    actor = Actor(f"slack:{event['user']}", place_at(event["channel"], thread_of(event), private))
+        addressed = private or (replied and not _mention(own_user).search(event.get("text") or ""))
+    return said_in(event, own_user) if addressed else None
+
+
+def is_from_person(event: Json, own_user: str | None) -> bool:
+    if event.get("subtype") not in _WRITTEN or event.get("bot_id") or event.get("edited"):
+        return False
+    return event.get("user") not in (None, own_user, "USLACKBOT")
+
+
+def said_in(event: Json, own_user: str | None) -> Message:
+    place = place_at(event["channel"], thread_of(event), event["channel"].startswith("D"))
     # A forwarded message, like a link preview, is an attachment.
-    quoted = "\n".join(filter(None, (item.get("text") for item in event.get("attachments") or ())))
-    return Message(actor, event["ts"], as_typed(text), quoted=as_typed(quoted))
+    attached = (as_typed(item.get("text") or "") for item in event.get("attachments") or ())
+    text, quoted = split_quotes(as_typed(_mention(own_user).sub("", event.get("text") or "")), *attached)
+    return Message(Actor(f"slack:{event['user']}", place), event["ts"], text, quoted=quoted)
+
+
+def _mention(user: str | None) -> re.Pattern[str]:
+    return re.compile(rf"<@{user}(\|[^<>]*)?> ?")
 
 
 def thread_of(message: Json) -> str | None:

@@ -7,7 +7,7 @@ import re
 import ssl
 import threading
 import traceback
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 
 import httpx
 from telegram.error import InvalidToken, TelegramError
@@ -25,7 +25,6 @@ from ringi.config.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_DESK_THREADS = 32
 _STOP_SECONDS = 5
 
 
@@ -75,7 +74,6 @@ class TelegramAdapter:
 
     async def _serve(self) -> None:
         loop = asyncio.get_running_loop()
-        loop.set_default_executor(ThreadPoolExecutor(_DESK_THREADS, "telegram-desk"))
         application = _build(self._core.settings)
         add_handlers(application, self._core, whole_bot=True)
         poller = Poller(application.bot, application.process_update)

@@ -1,6 +1,5 @@
 """Carries clicks, commands and messages from any `Application` to the desk."""
 
-import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -22,6 +21,7 @@ from ringi.adapters.telegram.groups import space_of
 from ringi.adapters.telegram.places import actor_at
 from ringi.adapters.telegram.private import START_PREFIX, PrivateReplies
 from ringi.adapters.telegram.render import draw_notice
+from ringi.adapters.threads import in_thread
 from ringi.bot.cards import ports
 from ringi.bot.cards.view import ACTION_PREFIX, Reply
 from ringi.bot.core import Core
@@ -39,18 +39,19 @@ _STYLED = (
 )
 
 
-def add_handlers(application: AnyApplication, core: Core, *, whole_bot: bool = False) -> None:
+def add_handlers(application: AnyApplication, core: Core, *, whole_bot: bool = False) -> "Handlers":
     """Takes Ringi's buttons, prompts, start links and `/ringi`, and leaves the application all else.
 
     With `whole_bot`, it also takes `/start`, `/help` and whatever people say to the bot.
     """
-    handlers = _Handlers(core, PrivateReplies(core, application.bot), whole_bot)
+    handlers = Handlers(core, PrivateReplies(core, application.bot), whole_bot)
     clicks = CallbackQueryHandler(handlers.on_click, pattern=re.escape(ACTION_PREFIX), block=True)
     messages = MessageHandler(filters.UpdateType.MESSAGE, handlers.on_message, block=True)
     application.add_handlers([clicks, messages], _GROUP)
+    return handlers
 
 
-class _Handlers:
+class Handlers:
     def __init__(self, core: Core, replies: PrivateReplies, whole_bot: bool) -> None:
         self._desk = core.desk
         self._admit = core.settings.admit
@@ -58,7 +59,12 @@ class _Handlers:
         self._answers = PromptAnswers(core.desk, replies)
         self._whole_bot = whole_bot
 
-    async def on_click(self, update: Update, _context: AnyContext) -> None:
+    def wants(self, update: Update) -> bool:
+        if query := update.callback_query:
+            return isinstance(query.data, str) and query.data.startswith(ACTION_PREFIX)
+        return update.message is not None and self._route(update.message) is not None
+
+    async def on_click(self, update: Update, _context: object) -> None:
         query = update.callback_query
         assert query and query.data
         # Ringi sends nothing through inline mode, the only way for a button to have no message.
@@ -67,16 +73,16 @@ class _Handlers:
         actor = await self._actor(query.from_user, query.message)
         try:
             if query.data.startswith(USE_TEXT):
-                reply = await asyncio.to_thread(self._answers.confirm, actor, query.from_user.id, query.data)
+                reply = await in_thread(self._answers.confirm, actor, query.from_user.id, query.data)
             else:
                 message_id = str(query.message.message_id)
-                reply = await asyncio.to_thread(self._desk.click, actor, query.data, message_id)
+                reply = await in_thread(self._desk.click, actor, query.data, message_id)
             await self._replies.to_click(query, reply, actor.place.private)
         except RedisError:
             await self._replies.to_click(query, Reply(_NO_STORE), actor.place.private)
         raise ApplicationHandlerStop
 
-    async def on_message(self, update: Update, _context: AnyContext) -> None:
+    async def on_message(self, update: Update, _context: object) -> None:
         message = update.message
         assert message
         user, route = message.from_user, self._route(message)
@@ -107,7 +113,7 @@ class _Handlers:
         return actor_at(user, message, await space_of(user.get_bot(), message.chat.id, user.id, self._admit))
 
     async def _submit(self, message: Message, actor: ports.Actor, user: int) -> Reply:
-        return await asyncio.to_thread(self._answers.take, message, actor, user)
+        return await in_thread(self._answers.take, message, actor, user)
 
     async def _open_link(self, message: Message, _actor: ports.Actor, user: int) -> Reply:
         await self._replies.open_link(user, (message.text or "").partition(START_PREFIX)[2].strip())
@@ -118,16 +124,14 @@ class _Handlers:
         if name == "ringi" and incoming.is_styled(message):
             return Reply(_STYLED)
         text = rest if name == "ringi" else "help"
-        return await asyncio.to_thread(self._desk.command, actor, text, _event_id(message))
+        return await in_thread(self._desk.command, actor, text, _event_id(message))
 
     async def _say(self, message: Message, actor: ports.Actor, user: int) -> Reply:
-        if actor.place.private and (
-            refusal := await asyncio.to_thread(self._answers.overflow, message, user)
-        ):
+        if actor.place.private and (refusal := await in_thread(self._answers.overflow, message, user)):
             return refusal
         words, quoted = incoming.words_and_quotes(message)
         said = ports.Message(actor, str(message.message_id), words, incoming.is_forwarded(message), quoted)
-        return await asyncio.to_thread(self._desk.message, said, _event_id(message))
+        return await in_thread(self._desk.message, said, _event_id(message))
 
 
 def _event_id(message: Message) -> str:

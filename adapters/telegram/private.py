@@ -15,6 +15,7 @@ from telegram.error import TelegramError
 from ringi.adapters.telegram.errors import translate
 from ringi.adapters.telegram.messenger import content
 from ringi.adapters.telegram.render import Drawing, draw, draw_notice, draw_prompt
+from ringi.adapters.threads import in_thread
 from ringi.bot.cards.ports import RouteClosed, TryLater
 from ringi.bot.cards.view import Reply
 from ringi.bot.core import Core
@@ -71,7 +72,7 @@ class PrivateReplies:
             log.warning("Could not reply in telegram:%s. %s", message.chat_id, error)
 
     async def open_link(self, user: int, token: str) -> None:
-        stored = await asyncio.to_thread(self._desk.recall, self.key("link", user, token))
+        stored = await in_thread(self._desk.recall, self.key("link", user, token))
         if stored:
             fields = json.loads(stored)
             letter = _Letter(Drawing(**fields.pop("drawing")), **fields)
@@ -121,7 +122,7 @@ class PrivateReplies:
         return f"https://t.me/{self._bot.username}?start={START_PREFIX}{token}"
 
     async def _remember(self, key: str, value: str, seconds: int) -> None:
-        await asyncio.to_thread(self._desk.remember, key, value, seconds)
+        await in_thread(self._desk.remember, key, value, seconds)
 
     def key(self, kind: str, user: int, name: int | str) -> str:
         return f"telegram:{self._bot.id}:{kind}:{user}:{name}"

@@ -67,6 +67,7 @@ class Discord:
             ("GET", "/oauth2/applications/@me", lambda body: world.application(self.endpoint_url)),
             ("GET", "/gateway/bot", self._session_limit),
             ("POST", "/applications/{application_id}/commands", self._register),
+            ("PUT", "/applications/{application_id}/commands", self._replace_commands),
             ("POST", "/users/@me/channels", self._open_dm),
             ("GET", "/channels/{channel_id}", lambda body, channel_id: self._channel(channel_id)),
             ("PATCH", "/channels/{channel_id}", self._edit_thread),
@@ -121,6 +122,10 @@ class Discord:
     def _register(self, body, application_id):
         self.commands[body["name"]] = {**body, "id": world.snowflake(), "application_id": application_id}
         return self.commands[body["name"]]
+
+    def _replace_commands(self, body, application_id):
+        self.commands = {}
+        return [self._register(command, application_id) for command in body]
 
     def _open_dm(self, body):
         if str(body["recipient_id"]) not in (world.ALICE, world.BOB):

@@ -1,0 +1,73 @@
+"""Takes Ringi's interactions out of someone's own discord.py client, which never sees them."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import Any
+
+import discord
+
+from ringi.adapters.discord import errors
+from ringi.adapters.discord.listener import COMMAND, Listener
+from ringi.adapters.discord.messenger import DiscordMessenger
+from ringi.bot.cards.view import ACTION_PREFIX
+from ringi.bot.core import Core
+
+log = logging.getLogger(__name__)
+
+
+class Guest:
+    """A plain client has room for one handler of each event, so this sits where events are parsed."""
+
+    def __init__(self, host: discord.Client, core: Core) -> None:
+        self._host = host
+        self._listener = Listener(host, core.desk)
+        self._messenger = DiscordMessenger(host)
+        self._registered = False
+        self._tasks: set[asyncio.Task[None]] = set()
+        parsers = host._connection.parsers
+        self._host_parses = parsers["INTERACTION_CREATE"]
+        parsers["INTERACTION_CREATE"] = self._parse
+        self._host_syncs = host.http.bulk_upsert_global_commands
+        host.http.bulk_upsert_global_commands = self._sync  # type: ignore[method-assign, assignment]
+
+    def messenger(self) -> DiscordMessenger | None:
+        """None unless the host is logged in. Called from another thread."""
+        host = self._host
+        if host.user is None or host.application_id is None or host.is_closed():
+            return None
+        if not (isinstance(host.loop, asyncio.AbstractEventLoop) and host.loop.is_running()):
+            return None
+        if not self._registered:
+            self._registered = True
+            host.loop.call_soon_threadsafe(lambda: self._spawn(self._register()))
+        return self._messenger
+
+    async def _register(self) -> None:
+        try:
+            await self._listener.register_command()
+        except errors.FAILURES as error:
+            log.warning("Cards will work, but /ringi was not registered: %s", errors.translate(error))
+
+    async def _sync(self, application_id: int, payload: list[Any]) -> list[Any]:
+        """The host's `tree.sync()` replaces every command, so `/ringi` goes along."""
+        theirs = [command for command in payload if not _is_command(command)]
+        synced = await self._host_syncs(application_id, [*theirs, COMMAND])
+        return [command for command in synced if not _is_command(command)]
+
+    def _parse(self, payload: Any) -> None:
+        data = payload.get("data", {})
+        if data.get("custom_id", "").startswith(ACTION_PREFIX) or _is_command(data):
+            interaction = discord.Interaction(data=payload, state=self._host._connection)
+            self._spawn(self._listener.on_interaction(interaction))
+        else:
+            self._host_parses(payload)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)  # The loop holds a task only weakly.
+        task.add_done_callback(self._tasks.discard)
+
+
+def _is_command(command: Any) -> bool:
+    return bool(command.get("name") == COMMAND["name"] and command.get("type", 1) == COMMAND["type"])

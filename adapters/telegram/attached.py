@@ -1,0 +1,71 @@
+"""Takes Ringi's updates out of someone's own application, before they join its queue.
+
+By default the queue is served one update at a time, so a click would wait behind the handler that awaits it.
+"""
+
+import asyncio
+import logging
+import traceback
+from weakref import WeakValueDictionary
+
+from telegram import Update
+from telegram.ext import ApplicationHandlerStop
+
+from ringi.adapters.telegram.errors import without_token
+from ringi.adapters.telegram.handlers import AnyApplication, add_handlers
+from ringi.adapters.telegram.messenger import TelegramMessenger
+from ringi.bot.core import Core
+
+log = logging.getLogger(__name__)
+
+
+class Guest:
+    def __init__(self, host: AnyApplication, core: Core) -> None:
+        self._host = host
+        # As handlers too, for a webhook that calls `process_update` itself.
+        self._handlers = add_handlers(host, core)
+        self._messenger: TelegramMessenger | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        queue = host.update_queue
+        self._host_puts, self._host_gets = queue.put_nowait, queue.get
+        queue.put_nowait, queue.get = self._put, self._get  # type: ignore[method-assign]
+        if host.running:
+            self._use_running_loop()
+
+    def messenger(self) -> TelegramMessenger | None:
+        """None unless the host is running. Called from another thread."""
+        return self._messenger if self._host.running else None
+
+    async def _get(self) -> object:
+        """An application has no hook that every way of starting it calls, but it always reads its queue."""
+        self._use_running_loop()
+        return await self._host_gets()
+
+    def _use_running_loop(self) -> None:
+        if (loop := asyncio.get_running_loop()) is not self._loop:
+            self._loop, self._messenger = loop, TelegramMessenger(self._host.bot, loop)
+
+    def _put(self, item: object) -> None:
+        if not (isinstance(item, Update) and self._handlers.wants(item)):
+            return self._host_puts(item)
+        # The application finishes its own tasks before it stops, but takes none before it starts.
+        work = self._handle(item)
+        task = self._host.create_task(work) if self._host.running else asyncio.create_task(work)
+        self._tasks.add(task)
+        return task.add_done_callback(self._tasks.discard)
+
+    async def _handle(self, update: Update) -> None:
+        person = update.effective_user.id if update.effective_user else 0
+        try:
+            if update.callback_query:
+                await self._handlers.on_click(update, None)
+            else:
+                # The parts of a long reply must be read in order.
+                async with self._turns.setdefault(person, asyncio.Lock()):
+                    await self._handlers.on_message(update, None)
+        except ApplicationHandlerStop:
+            pass
+        except Exception:
+            log.error("Fault in the Telegram adapter:\n%s", without_token(traceback.format_exc()))

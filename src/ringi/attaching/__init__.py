@@ -1,0 +1,1 @@
+"""What `ringi.slack`, `ringi.discord` and `ringi.telegram` share."""

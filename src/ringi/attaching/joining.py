@@ -1,0 +1,68 @@
+"""Joins a running gate from a bot's process. A click counts only with the gate's own Redis and secret."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr
+from redis import RedisError
+
+from ringi.bot.access.attachments import Attachments
+from ringi.bot.access.identity import parse_person
+from ringi.bot.cards.ports import Misconfigured
+from ringi.bot.core import Core
+from ringi.bot.store.embedded import EmbeddedRedis
+from ringi.config.keys import SECRET_KEY_FILE
+from ringi.config.load import load_settings
+from ringi.config.settings import Settings
+from ringi.config.sources import ADDRESS_FILE, read_note
+from ringi.logs import MaskingFormatter
+from ringi.wiring import build_core
+
+FIRST_START_SECONDS = 10  # The gate and the bot may be starting together.
+_FIX = (
+    "Run `ringi serve` first, as the same user and with the same RINGI_HOME, or give this process the "
+    "gate's REDIS_URL and RINGI_SECRET_KEY. An agent's key is not enough to take clicks."
+)
+
+
+@contextmanager
+def joined(settings: Settings | None) -> Iterator[Core]:
+    """Unlike a command, it makes no key and leaves the process's logging alone."""
+    settings = settings or _settings()
+    if not settings.secret_key:
+        raise Misconfigured(f"This process lacks the gate's secret key. {_FIX}")
+    with ExitStack() as stack:
+        if not settings.redis_url:
+            url = stack.enter_context(EmbeddedRedis(settings.home, None).running())
+            settings = settings.model_copy(update={"redis_url": SecretStr(url)})
+        core = build_core(settings)
+        stack.callback(core.store.close)
+        try:
+            _check_secret(Attachments(settings, core.store))
+        except RedisError as error:
+            cause = MaskingFormatter(settings).hide(str(error)).rstrip(".")
+            raise Misconfigured(f"Cannot use the gate's Redis ({cause}). Check REDIS_URL.") from None
+        yield core
+
+
+def _settings() -> Settings:
+    settings = load_settings(parse_person)
+    found: dict[str, object] = {}
+    if not settings.secret_key and (secret := read_note(settings.home, SECRET_KEY_FILE)):
+        found["secret_key"] = SecretStr(secret)
+    if served_at := read_note(settings.home, ADDRESS_FILE):
+        # Links must lead to the gate, and here PORT may be the bot's own.
+        found |= {"host": urlsplit(served_at).hostname, "port": urlsplit(served_at).port}
+    return settings.model_copy(update=found)
+
+
+def _check_secret(attachments: Attachments) -> None:
+    give_up = time.monotonic() + FIRST_START_SECONDS
+    while (shared := attachments.shares_secret()) is None and time.monotonic() < give_up:
+        time.sleep(0.05)
+    if shared is None:
+        raise Misconfigured(f"No gate has run on this Redis with this RINGI_REDIS_PREFIX. {_FIX}")
+    if not shared:
+        raise Misconfigured(f"This process's secret key is not the gate's. {_FIX}")

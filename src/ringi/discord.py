@@ -1,0 +1,55 @@
+"""Ringi's cards in your own discord.py client. See docs/existing-bots.md."""
+
+from collections.abc import Callable
+from typing import Any, Unpack
+
+import discord
+from discord.ext import commands
+
+from ringi.adapters.discord.attached import Guest
+from ringi.adapters.discord.listener import actor_of, is_from_person, said_in
+from ringi.attaching.cards import Cards
+from ringi.attaching.turn import NOT_A_PERSON, Turn
+from ringi.bot.cards.ports import Message, Messenger
+from ringi.client.clients import BaseClient
+from ringi.client.errors import Rejected
+from ringi.client.options import Options
+from ringi.config.settings import Settings
+
+
+class DiscordCards(Cards[discord.Client]):
+    platform = "discord"
+
+    def acting_for(
+        self,
+        event: discord.Message | commands.Context[Any] | discord.Interaction[Any],
+        /,
+        **options: Unpack[Options],
+    ) -> Turn:
+        """Takes a message, a command's context or an interaction."""
+        is_command = not isinstance(event, discord.Message)
+        source = (event.interaction or event.message) if isinstance(event, commands.Context) else event
+        if isinstance(source, discord.Interaction):
+            said = Message(actor_of(source), str(source.id), " ".join(_typed(source.data or {})))
+        elif is_from_person(source) and self._host.user:
+            said = said_in(source, self._host.user.id)
+        else:
+            raise Rejected(NOT_A_PERSON)
+        return Turn(self._core.access, self._client, said, is_command, options)
+
+    def _move_in(self, host: discord.Client) -> Callable[[], Messenger | None]:
+        self._host = host
+        return Guest(host, self._core).messenger
+
+
+def attach(
+    bot: discord.Client, *, client: BaseClient | None = None, settings: Settings | None = None
+) -> DiscordCards:
+    """Call it once. `client` is the one that your gated calls use, if it is not the default."""
+    return DiscordCards(bot, client, settings)
+
+
+def _typed(data: Any) -> list[str]:
+    """The words of a slash command: its name, subcommands and values."""
+    own = [str(data["value"])] if "value" in data else [data["name"]] if "name" in data else []
+    return own + [word for option in data.get("options", ()) for word in _typed(option)]

@@ -1,0 +1,51 @@
+"""Ringi's cards in your own python-telegram-bot application. See docs/existing-bots.md."""
+
+from collections.abc import Callable
+from typing import Unpack
+
+from telegram import Update
+
+from ringi.adapters.telegram import incoming
+from ringi.adapters.telegram.attached import Guest
+from ringi.adapters.telegram.groups import space_of
+from ringi.adapters.telegram.handlers import AnyApplication
+from ringi.adapters.telegram.places import actor_at
+from ringi.attaching.cards import Cards
+from ringi.attaching.turn import NOT_A_PERSON, Turn
+from ringi.bot.cards.ports import Message, Messenger
+from ringi.client.clients import BaseClient
+from ringi.client.errors import Rejected
+from ringi.client.options import Options
+from ringi.config.settings import Settings
+
+
+class TelegramCards(Cards[AnyApplication]):
+    platform = "telegram"
+
+    def acting_for(self, update: Update, /, **options: Unpack[Options]) -> Turn:
+        """Takes the update of a new message or a command."""
+        message = update.message
+        if not (message and (user := message.from_user)) or user.is_bot or message.sender_chat:
+            raise Rejected(NOT_A_PERSON)
+        words, quoted = incoming.words_and_quotes(message)
+        actor = actor_at(user, message, None)
+        return Turn(
+            self._core.access,
+            self._client,
+            Message(actor, str(message.message_id), words, incoming.is_forwarded(message), quoted),
+            incoming.command_in(message) is not None,
+            options,
+            find_space_async=lambda: space_of(
+                message.get_bot(), message.chat_id, user.id, self._core.settings.admit
+            ),
+        )
+
+    def _move_in(self, host: AnyApplication) -> Callable[[], Messenger | None]:
+        return Guest(host, self._core).messenger
+
+
+def attach(
+    application: AnyApplication, *, client: BaseClient | None = None, settings: Settings | None = None
+) -> TelegramCards:
+    """Call it once. `client` is the one that your gated calls use, if it is not the default."""
+    return TelegramCards(application, client, settings)
