@@ -7,6 +7,7 @@ from ringi.config.sources import (
     ADDRESS_FILE,
     API_KEY_FILE,
     DEFAULT_PORT,
+    Given,
     default_home,
     read_note,
     read_sources,
@@ -22,9 +23,9 @@ class ClientSettings(NamedTuple):
         return f"ClientSettings(url={self.url!r}, requester={self.requester!r})"
 
 
-def client_settings() -> ClientSettings:
+def client_settings(sources: dict[str, Given] | None = None) -> ClientSettings:
     """Defaults to the gate that `ringi serve` runs on this machine. Raises SettingsError."""
-    sources = read_sources()
+    sources = read_sources() if sources is None else sources
     given = {field: str(entry.value) for field, entry in sources.items()}
     if "url" in given and not given["url"].lower().startswith(("http://", "https://")):
         raise sources["url"].error(f"give a full address, such as http://127.0.0.1:{DEFAULT_PORT}")

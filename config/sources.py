@@ -64,7 +64,11 @@ def read_note(home: Path, name: str) -> str | None:
 
 def read_sources() -> dict[str, Given]:
     """Every value meant for Ringi, by field name. An empty value counts as unset."""
-    return _toml() | _variables(_dotenv(), DOTENV) | _variables(os.environ, ENVIRONMENT)
+    return _toml() | _variables(_dotenv(), DOTENV) | read_environment()
+
+
+def read_environment() -> dict[str, Given]:
+    return _variables(os.environ, ENVIRONMENT)
 
 
 def _is_unprefixed(name: str) -> bool:

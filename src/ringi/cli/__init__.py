@@ -1,7 +1,26 @@
 """The `ringi` command."""
 
+import sys
+
+_SETTING_UP = {"--install", "--uninstall", "--help"}
+
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:2] == ["hook", "claude-code"] and _SETTING_UP.isdisjoint(arguments):
+        sys.exit(_run_hook(arguments[2:]))
+
     from ringi.cli.commands import run_command
 
     run_command()
+
+
+def _run_hook(arguments: list[str]) -> int:
+    """It runs before every tool call, so it skips typer. Only exit code 2 stops the tool."""
+    try:
+        from ringi.adapters.agents.claude_code.hook import run
+
+        return run(arguments)
+    except BaseException as error:
+        print(f"Ringi did not let this run. Its hook failed: {error!r}.", file=sys.stderr)
+        return 2

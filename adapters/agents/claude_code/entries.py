@@ -1,0 +1,108 @@
+"""Who wrote what in one line of a transcript. The user role also carries text that no person typed."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+_INJECTED = (
+    r"system-reminder|(?:local-command|bash)-(?:stdout|stderr|caveat)|ide_\w+|task-notification"
+    r"|teammate-message|[\w-]+-hook|channel|tick|goal"
+)
+# Claude Code adds tags often, so any compound tag that opens a message is taken for one of its own.
+_OPENS = re.compile(rf"<(?:{_INJECTED})[\s>]|\A\s*<[a-z]+[-_][\w-]+[\s>]")
+_TAG = re.compile(r"<([\w-]+)")
+_SLASH_COMMAND = re.compile(
+    r"\s*(?:<command-message>[^<]*</command-message>\s*)?<command-name>([^<]*)</command-name>\s*"
+    r"(?:<command-message>[^<]*</command-message>\s*)?(?:<command-args>(.*)</command-args>\s*)?",
+    re.DOTALL,
+)
+_OWN_COMMAND = re.compile(r"<bash-input>([^<]*)</bash-input>")
+_NOTICES = re.compile(
+    r"This session is being continued from|Caveat: The messages below|\[Request interrupted by user"
+    r"|\w+ hook feedback:|Base directory for this skill:"
+)
+_NOT_A_PERSON = ("isMeta", "isCompactSummary", "isSidechain", "isVisibleInTranscriptOnly", "sourceToolUseID")
+_ATTACHED = ("file", "edited_text_file", "selected_lines_in_ide", "mcp_resource", "hook_additional_context")
+
+
+class Piece(NamedTuple):
+    text: str
+    source: str | None = None  # None for the person's own words.
+    call_id: str | None = None  # Of the tool call that returned it.
+
+
+def pieces_of(entry: dict[str, Any], in_subagent: bool) -> Iterator[Piece]:
+    attachment = entry.get("attachment")
+    if entry.get("type") == "user":
+        yield from _pieces(blocks_of(entry), _writer(entry, in_subagent))
+    elif isinstance(attachment, dict) and attachment.get("type") == "queued_command":  # Sent in mid-turn.
+        typed = attachment.get("commandMode") == "prompt"
+        writer = _writer(entry | attachment, in_subagent) if typed else "a notification"
+        yield from _pieces(_blocks(attachment.get("prompt")), writer)
+    elif isinstance(attachment, dict) and attachment.get("type") in _ATTACHED:
+        yield Piece(text_of(attachment), str(attachment.get("filename") or "an attachment"))
+
+
+def blocks_of(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    message = entry.get("message")
+    return _blocks(message.get("content")) if isinstance(message, dict) else []
+
+
+def text_of(value: object) -> str:
+    """Every string in a value, but for pictures and the names of types."""
+    if isinstance(value, dict):
+        is_picture = value.get("type") in ("image", "base64")
+        value = [] if is_picture else [item for name, item in value.items() if name not in ("type", "base64")]
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(text_of, value)))
+    return value if isinstance(value, str) else ""
+
+
+def _blocks(content: object) -> list[dict[str, Any]]:
+    if isinstance(content, list):
+        return [block for block in content if isinstance(block, dict)]
+    return [{"type": "text", "text": content}] if isinstance(content, str) else []
+
+
+def _writer(entry: dict[str, Any], in_subagent: bool) -> str | None:
+    origin = entry.get("origin") or "human"
+    if in_subagent or entry.get("isSidechain"):
+        return "an agent's hand-off"
+    if entry.get("isCompactSummary"):
+        return "a summary of the conversation"
+    if entry.get("turnOrigin") == "scheduled":
+        return "a scheduled prompt"
+    if (origin.get("kind") if isinstance(origin, dict) else origin) != "human":
+        return "another agent or a notification"
+    return "text that Claude Code added" if any(map(entry.get, _NOT_A_PERSON)) else None
+
+
+def _pieces(blocks: list[dict[str, Any]], writer: str | None) -> Iterator[Piece]:
+    if any(block.get("type") == "tool_result" for block in blocks):
+        writer = writer or "text that Claude Code added"
+    for block in blocks:
+        if block.get("type") == "tool_result":
+            yield Piece(text_of(block.get("content")), "a tool's result", text_of(block.get("tool_use_id")))
+        elif block.get("type") != "text":
+            yield Piece(text_of(block), "an attachment")
+        elif writer:
+            yield Piece(text_of(block.get("text")), writer)
+        else:
+            yield from _split(text_of(block.get("text")))
+
+
+def _split(text: str) -> Iterator[Piece]:
+    if command := _SLASH_COMMAND.fullmatch(text) or _OWN_COMMAND.fullmatch(text):
+        yield Piece(" ".join(filter(None, command.groups())))
+    elif _NOTICES.match(text):
+        yield Piece(text, "text that Claude Code added")
+    elif openings := list(_OPENS.finditer(text)):
+        # Up to the last closing tag, since the text inside may hold closing tags of its own.
+        names = {name for opening in openings for name in _TAG.findall(opening[0])}
+        ends = [text.rfind(f"</{name}>") + len(name) + 3 if f"</{name}>" in text else None for name in names]
+        start, end = openings[0].start(), max(each or len(text) for each in ends)
+        end = end if end > openings[-1].start() else len(text)
+        yield Piece(text[start:end], "text that Claude Code added")
+        yield Piece(text[:start] + text[end:])
+    else:
+        yield Piece(text)

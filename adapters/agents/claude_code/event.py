@@ -1,0 +1,57 @@
+"""What Claude Code writes to a hook's standard input."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+BEFORE, AFTER, FAILED = "PreToolUse", "PostToolUse", "PostToolUseFailure"
+
+
+class BadEvent(Exception):
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"Standard input is not a Claude Code hook event: {problem}.")
+
+
+class Event(NamedTuple):
+    fields: dict[str, Any]
+
+    @classmethod
+    def read(cls, data: bytes) -> "Event":
+        try:
+            fields = json.loads(data)
+        except (ValueError, RecursionError):
+            raise BadEvent("it is not valid JSON" if data.strip() else "it is empty") from None
+        if not isinstance(fields, dict):
+            raise BadEvent("it is not a JSON object")
+        event = cls(fields)
+        if not event.name:
+            raise BadEvent("it has no hook_event_name")
+        if event.name == BEFORE and not (event.tool and isinstance(fields.get("tool_input"), dict)):
+            raise BadEvent("it needs tool_name as text, and tool_input as an object")
+        return event
+
+    def text(self, name: str) -> str:
+        value = self.fields.get(name)
+        return value if isinstance(value, str) else ""
+
+    @property
+    def name(self) -> str:
+        return self.text("hook_event_name")
+
+    @property
+    def tool(self) -> str:
+        return self.text("tool_name")
+
+    @property
+    def call_id(self) -> str:
+        return self.text("tool_use_id")
+
+    @property
+    def transcripts(self) -> list[Path]:
+        """The session's, then that of the sub-agent which makes this call, if one does."""
+        if not self.text("transcript_path"):
+            return []
+        session = Path(self.text("transcript_path")).expanduser()
+        agent = self.text("agent_id")
+        own = session.parent / session.stem / "subagents" / f"agent-{agent}.jsonl"
+        return [session, own] if agent else [session]

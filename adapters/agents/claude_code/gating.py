@@ -1,0 +1,96 @@
+"""One tool call's way through the gate."""
+
+import json
+import time
+from contextlib import suppress
+from typing import Any
+
+from ringi.adapters.agents.claude_code import results
+from ringi.adapters.agents.claude_code.claims import Claim, Claims, digest
+from ringi.adapters.agents.claude_code.event import BEFORE, Event
+from ringi.adapters.agents.claude_code.keeper import Keeper
+from ringi.adapters.agents.claude_code.options import HookOptions
+from ringi.adapters.agents.claude_code.tools import action_of, input_of
+from ringi.adapters.agents.claude_code.transcript import context_of
+from ringi.adapters.agents.claude_code.transport import drive
+from ringi.client.attempt import PARTING_SECONDS, Attempt
+from ringi.client.errors import Denied, NotApproved
+from ringi.client.exact import encode
+from ringi.client.request import Request
+
+_OUTAGE_SECONDS = 300  # An open card outlasts a restart of the gate.
+_FILE_TOOL_SECONDS = 30
+_STRICT_MODES = ("plan", "dontAsk")
+
+
+class _Attempt(Attempt):
+    @property
+    def claim_id(self) -> str:
+        """Another process reports the result."""
+        return self._claim["claim_id"]
+
+
+def proposal_of(event: Event, requester: str) -> dict[str, Any]:
+    given = event.fields["tool_input"]
+    action = action_of(event.tool, given, event.text("cwd"))
+    reads_a_file = action["kind"] == "file" and action["read_only"]  # The gate traces nothing in these.
+    context = context_of(event.transcripts, given, with_reading=not reads_a_file)
+    return {"requester": requester, "action": action, **context}
+
+
+def before(event: Event, options: HookOptions, deadline: float, claude_code: int) -> dict[str, Any]:
+    """The hook's output, once the call is claimed. Raises NotApproved."""
+    claims = Claims(options.folder, event)
+    claims.prepare()
+    proposal = proposal_of(event, options.requester)
+    wait = max(deadline - time.monotonic(), 0.1)
+    # The card expires by itself, a moment sooner, even if this process is killed outright.
+    proposal |= {"origin": options.origin, "expires_in": wait - min(2, wait / 4)}
+    proposal |= {"conversation": options.conversation, "parent": claims.parent()}
+    attempt = _Attempt(options.gate, encode(proposal), {"timeout": wait}, _OUTAGE_SECONDS)
+    request = drive(attempt.obtain())
+    claim = Claim(request.id, attempt.claim_id, "")
+    try:
+        approved = _runnable(event, request)
+        claim = claim._replace(input_digest=digest(approved))
+        path = claims.save(claim, is_hand_off=request.action["kind"] == "subagent")
+        longest = _FILE_TOOL_SECONDS if request.action["kind"] == "file" else options.timeout
+        lease = request.fields["lease_seconds"]
+        Keeper(options.gate, event, claims, claim, path, claude_code, lease, longest).start()
+        return _allowed(event, request, approved)
+    except BaseException as error:
+        with suppress(NotApproved):
+            results.report(options.gate, claim, results.not_started(str(error)), PARTING_SECONDS)
+        raise
+
+
+def after(event: Event, options: HookOptions) -> None:
+    for claim in Claims(options.folder, event).take():
+        results.report(options.gate, claim, results.from_event(event, claim))
+
+
+def _runnable(event: Event, request: Request) -> dict[str, Any]:
+    """The input that makes Claude Code do exactly what was approved."""
+    approved = input_of(request.action, event.fields["tool_input"])
+    if action_of(event.tool, approved, event.text("cwd"))["input"] != request.action["input"]:
+        wanted = json.dumps(request.action["input"], ensure_ascii=False)[:2000]
+        raise Denied(
+            "It cannot run as approved, because its folder or the file behind a link is now another. "
+            f"Make a new call that matches what was approved: {wanted}"
+        )
+    return approved
+
+
+def _allowed(event: Event, request: Request, approved: dict[str, Any]) -> dict[str, Any]:
+    unreviewed = request.fields["decided_by"] == "switch"
+    answered = request.fields["decided_by"] == "requester"
+    if not answered and (unreviewed or event.text("permission_mode") in _STRICT_MODES):
+        return {}  # Ringi has no objection, and Claude Code's own permissions decide.
+    reason = f"Ringi: {'You allowed this.' if answered else 'Allowed by Auto Review.'}"
+    output = {"hookEventName": BEFORE, "permissionDecision": "allow", "permissionDecisionReason": reason}
+    if approved == event.fields["tool_input"]:
+        return {"hookSpecificOutput": output}
+    changed = [name for name, value in approved.items() if value != event.fields["tool_input"][name]]
+    shown = json.dumps({name: approved[name] for name in changed}, ensure_ascii=False)[:2000]
+    told = f"The user revised this call before allowing it. It runs with {shown}"
+    return {"hookSpecificOutput": output | {"updatedInput": approved, "additionalContext": told}}
