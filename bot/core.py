@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ringi.bot.access.access import Access
+from ringi.bot.agent.assistant import Assistant
 from ringi.bot.background import Background
 from ringi.bot.cards.desk import Desk
 from ringi.bot.cards.lists import Lists
@@ -24,3 +25,4 @@ class Core:
     rulebook: Rulebook
     lists: Lists
     background: Background
+    assistant: Assistant

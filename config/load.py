@@ -14,7 +14,7 @@ from ringi.config.sources import ENVIRONMENT, PREFIX, TOML, Given, read_sources,
 from ringi.config.tables import TABLES, in_words, read_table
 
 # Valid names that the gate itself does not read.
-_NOT_FOR_THE_GATE = ("url", "requester", "bot_model")
+_NOT_FOR_THE_GATE = ("url", "requester")
 _SCHEMES = {"redis_url": ("redis", "rediss", "unix"), "discord_gateway_url": ("wss", "ws")}
 _SPACE = re.compile(r"slack:[TE][A-Z0-9_]+|discord:[0-9]{1,20}|telegram:-[0-9]{1,20}")
 

@@ -32,6 +32,13 @@ class Settings(BaseModel):
     openai_api_key: SecretStr | None = None
     openai_base_url: str | None = None
 
+    bot_model: str | None = None
+    bot_threads: int = Field(8, ge=0)
+    bot_steps: int = Field(25, ge=1)
+    bot_seconds: Seconds = 600
+    bot_daily_tokens: int = Field(2_000_000, ge=1)
+    bot_context: int = Field(60_000, ge=1000)
+
     slack_bot_token: SecretStr | None = None
     slack_app_token: SecretStr | None = None
     slack_signing_secret: SecretStr | None = None

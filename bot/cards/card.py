@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ringi.bot.access.keys import BUILT_IN_BOT
 from ringi.bot.cards import wording
 from ringi.bot.cards.text import shorten
 from ringi.bot.cards.view import (
@@ -149,6 +150,13 @@ def differences(request: Request) -> Iterator[Code]:
     return (Code(f"{who} {wording.line(each.name, 80)}", each.text) for each in request.differences)
 
 
+def effect(request: Request) -> Iterator[Code]:
+    if request.proposal.preview:
+        # The bot's previews are made by its tools. Ringi cannot check another agent's.
+        label = "What it changes" if request.agent == BUILT_IN_BOT else "Agent's preview"
+        yield Code(label, wording.block(request.proposal.preview))
+
+
 def warnings(request: Request, most: int | None, *, quotes: bool) -> Iterator[Block]:
     shown = request.warnings[:most]
     # Such a quote would only repeat the title or the preview.
@@ -229,6 +237,8 @@ def _input(request: Request) -> Iterator[Block]:
         return
     if not request.revised:
         yield _preview(Code("", wording.input_text(request.proposal.action)))
+    if request.state.is_open:
+        yield from map(_preview, effect(request))
     changed = list(differences(request))
     yield from map(_preview, changed[:_DIFFERENCES_SHOWN])
     if more := changed[_DIFFERENCES_SHOWN:]:

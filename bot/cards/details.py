@@ -36,6 +36,7 @@ def details(request: Request, events: Sequence[Event], *, private: bool) -> View
             if request.dropped
             else wording.input_text(proposal.action),
         ),
+        *card.effect(request),
         *card.warnings(request, None, quotes=True),
         *card.why_stopped(request, None),
         *card.claims(request, None),

@@ -5,6 +5,7 @@ import re
 
 from pydantic import BaseModel, JsonValue
 
+from ringi.bot.access.keys import BUILT_IN_BOT
 from ringi.bot.cards.text import one_line, shorten, visible
 from ringi.bot.requests.proposal import Action, Kind
 from ringi.bot.requests.request import Request, State
@@ -113,7 +114,7 @@ def status(request: Request) -> str:
         return f"{'You denied this.' if request.answer else line(request.reason)} Nothing ran.{appealed}"
     if request.state is State.APPROVED:
         how = "You allowed this." if request.answer else f"It passed without a card. {line(request.reason)}"
-        if request.appeal_of:
+        if request.appeal_of and request.agent != BUILT_IN_BOT:
             return f"{how} It runs once, if the agent proposes exactly this again. Tell it to retry."
         return f"{how} It has not started yet."
     allowed = request.answer and request.answer.allowed

@@ -96,6 +96,15 @@ class Intake:
         )
         transaction.add("HSET", self.store.key("appeals", denied.agent), denied.digest, request_id)
 
+    def stage_appeal_taken(self, transaction: Transaction, appeal: Request) -> bool:
+        """Takes up an appeal in place of a resubmission. False if it is none, or is taken already."""
+        appeals = self.store.key("appeals", appeal.agent)
+        if not appeal.appeal_of or self.store.redis.hget(appeals, appeal.digest) != appeal.id:
+            return False
+        transaction.expect(appeals, appeal.digest, appeal.id)
+        transaction.add("HDEL", appeals, appeal.digest)
+        return True
+
     def run_review(self, request_id: str) -> None:
         with self.reviews.lease(request_id).held() as mine:
             if mine and (request := self.updater.current(request_id)).state is State.REVIEWING:

@@ -5,7 +5,6 @@ from itertools import islice
 
 from pydantic import BaseModel, Field, JsonValue
 
-from ringi.bot.core import Core
 from ringi.bot.errors import NotFound
 from ringi.bot.requests.differences import differences
 from ringi.bot.requests.gate import Gate
@@ -68,10 +67,6 @@ class Outcome(BaseModel):
 class OutcomePage(BaseModel):
     outcomes: list[Outcome]
     next: str | None = Field(description="The `cursor` for older outcomes, if there may be any.")
-
-
-def add_outcomes(core: Core) -> None:
-    core.gate.updater.watchers.append(OutcomeIndex(core.store, core.gate.ledger).watch)
 
 
 def read_outcomes(gate: Gate, agent: str, query: OutcomeQuery) -> OutcomePage:

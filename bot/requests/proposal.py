@@ -86,6 +86,7 @@ class Proposal(Part):
     expires_in: float | None = Field(None, gt=0, le=10 * 365 * 86_400)
     user_messages: tuple[str, ...] = ()
     untrusted: tuple[Untrusted, ...] = ()
+    preview: str | None = Field(None, description="Its effect, such as a diff. Shown beside the input.")
     purpose: str | None = None
     why_now: str | None = None
     scope: str | Scope | None = None

@@ -28,7 +28,7 @@ class Revisions:
             if not old.state.is_open:
                 raise wrong_state(old)
             action = _edited(old.proposal.action, field_at(old, field_number), typed)
-            proposal = old.proposal.but(action=action, replaces=old.id, batch=None)
+            proposal = old.proposal.but(action=action, replaces=old.id, batch=None, preview=None)
             changed = differences(old.proposal.action, action)
             carried = {"revised": True, "private": old.private, "differences": changed}
             return replace(

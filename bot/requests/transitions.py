@@ -78,8 +78,7 @@ def lapsed(request: Request, now: float, settings: Settings) -> Change | None:
     if request.deadline is None or now < request.deadline:
         return None
     if request.state is State.EXECUTING:
-        reason = "The agent stopped reporting. It may or may not have run, and will not be run again."
-        return Change(move(request, State.UNKNOWN, reason, now), "lease_lapsed")
+        return abandoned(request, None, now)
     if request.state is State.APPROVED:
         reason = "It was approved, but no agent started it in time. Nothing ran."
         return Change(move(request, State.EXPIRED, reason, now), "expired")
@@ -190,6 +189,14 @@ def renewed(request: Request, claim_id: str | None, now: float, lease: float) ->
     if request.state is not State.EXECUTING:
         raise wrong_state(request)
     return Change(amend(request, now, deadline=now + lease), redraw=False)
+
+
+def abandoned(request: Request, claim_id: str | None, now: float) -> Change | None:
+    _require_claim(request, claim_id)
+    if request.state is not State.EXECUTING:
+        return None
+    reason = "The agent stopped reporting. It may or may not have run, and will not be run again."
+    return Change(move(request, State.UNKNOWN, reason, now), "lease_lapsed")
 
 
 def reported(request: Request, result: Result, claim_id: str | None, actor: str, now: float) -> Change | None:

@@ -15,7 +15,7 @@ _USUAL_WINDOWS = {2**power - spare for power in range(11, 18) for spare in (0, 1
 
 
 class Unusable(Exception):
-    """The message completes the sentence "The reviewer …"."""
+    """The message completes the sentence "The reviewer …", or "The model …"."""
 
 
 class _Part(BaseModel):
@@ -27,6 +27,12 @@ class _Message(BaseModel):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     tool_calls: list[JsonValue] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text").strip()
+        return (self.content or "").strip()
 
 
 class _Choice(BaseModel):
@@ -65,10 +71,7 @@ class Completion(BaseModel):
             raise Unusable("spent its token budget before it answered")
         if message.tool_calls:
             raise Unusable("called a tool instead of answering")
-        content = message.content or ""
-        if not isinstance(content, str):
-            content = "".join(part.text for part in content if part.type == "text")
-        if text := _after_reasoning(content.strip()):
+        if text := after_reasoning(message.text):
             return text
         raise Unusable("gave an empty answer")
 
@@ -79,7 +82,7 @@ class Completion(BaseModel):
         return bool(self.truncated) or too_few or read in _USUAL_WINDOWS
 
 
-def _after_reasoning(text: str) -> str:
+def after_reasoning(text: str) -> str:
     # Some chat templates write the opening tag themselves, so only the closing one comes back.
     if not text.startswith(("{", "`")) and (end := _THOUGHT_END.search(text)):
         return text[end.end() :].strip()

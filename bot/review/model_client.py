@@ -1,8 +1,7 @@
-"""One call to any Chat Completions endpoint, under one deadline, from any thread."""
+"""One call of the reviewer's to any Chat Completions endpoint, under one deadline."""
 
 import asyncio
 import re
-import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 from ringi.bot.review.completion import TOO_LONG, Completion, Unusable
+from ringi.bot.review.endpoint import Endpoint, describe, is_too_long
 from ringi.bot.review.verdict import ModelUse
 from ringi.config.settings import Settings
 
@@ -21,15 +21,6 @@ Schema = Mapping[str, object]
 
 _RETRIES = 2
 _PAUSE_SECONDS = 0.25
-_CONTEXT_ERROR = re.compile(
-    r"context[ _](length|size|window)|too (long|many tokens)|maximum (context|number of tokens)|max_model_len"
-)
-_STATUS_HINTS = {
-    401: "check OPENAI_API_KEY",
-    403: "check OPENAI_API_KEY",
-    404: "check RINGI_REVIEWER_MODEL and OPENAI_BASE_URL",
-    429: "over its rate limit or quota",
-}
 
 
 @dataclass(frozen=True)
@@ -73,8 +64,7 @@ class ModelClient:
         self._model = model
         self._settings = settings
         self._dialect = _Dialect()
-        self._starting = threading.Lock()
-        self._started: tuple[AsyncOpenAI, asyncio.AbstractEventLoop] | None = None
+        self._endpoint = Endpoint(settings)
 
     def ask(self, instructions: str, case: str, schema: Schema | None = None) -> tuple[str, ModelUse]:
         """The answer, without its reasoning. It is empty when the use names a failure."""
@@ -83,7 +73,7 @@ class ModelClient:
         if size > limit:
             failure = f"was not asked, as the input is too long ({size:,} characters; its limit is {limit:,})"
             return "", use.model_copy(update={"failure": failure})
-        client, loop = self._start()
+        client, loop = self._endpoint.start()
         started = time.monotonic()
         text = ""
         try:
@@ -94,24 +84,6 @@ class ModelClient:
         except Unusable as failure:
             use = use.model_copy(update={"failure": str(failure)})
         return text, use.model_copy(update={"seconds": round(time.monotonic() - started, 3)})
-
-    def _start(self) -> "tuple[AsyncOpenAI, asyncio.AbstractEventLoop]":
-        with self._starting:
-            if self._started is None:
-                from openai import AsyncOpenAI
-
-                key = self._settings.openai_api_key
-                client = AsyncOpenAI(
-                    api_key=key.get_secret_value() if key else "none",  # Local servers need no key.
-                    base_url=self._settings.openai_base_url,
-                    max_retries=0,
-                    timeout=None,
-                )
-                _ = client.chat.completions.with_raw_response  # Loads now, and not on the call's clock.
-                loop = asyncio.new_event_loop()
-                threading.Thread(target=loop.run_forever, name="ringi-reviewer", daemon=True).start()
-                self._started = client, loop
-            return self._started
 
     async def _call(
         self, client: "AsyncOpenAI", instructions: str, case: str, schema: Schema | None
@@ -137,7 +109,7 @@ class ModelClient:
                 if plainer := _after_rejection(error, dialect, bool(schema)):
                     dialect = plainer
                     continue
-                failure, pause = _describe(error), _retry_after(error) or _PAUSE_SECONDS * 2**retries
+                failure, pause = describe(error), _retry_after(error) or _PAUSE_SECONDS * 2**retries
             else:
                 if dialect != first:  # Only what has worked is remembered.
                     self._dialect = dialect
@@ -153,20 +125,14 @@ def _after_rejection(error: "APIStatusError", dialect: _Dialect, wants_json: boo
     status, complaint = error.status_code, error.message.lower()
     if status == 429:
         return None
-    if status == 413 or _CONTEXT_ERROR.search(complaint):
+    if is_too_long(error):
         raise Unusable(TOO_LONG)
     rejected = status in (400, 422, 501) or re.search("response_format|json_schema", complaint)
     if rejected and (plainer := dialect.plainer(complaint, wants_json)):
         return plainer
     if status < 500 and status != 408:
-        raise Unusable(_describe(error))
+        raise Unusable(describe(error))
     return None
-
-
-def _describe(error: "APIStatusError") -> str:
-    """The body stays out: it can echo the key, and cards are read by others."""
-    hint = _STATUS_HINTS.get(error.status_code)
-    return f"failed with HTTP {error.status_code}" + (f" ({hint})" if hint else "")
 
 
 def _retry_after(error: "APIStatusError") -> float:

@@ -112,7 +112,9 @@ class Driver:
         if notice is not None:
             return Seen(text_of(notice))
         if response.url.path != fields["back"].partition("?")[0]:
-            return self._seen(main.find(".//article"), person)
+            seen = self._seen(main.find(".//article"), person)
+            seen.text += "".join(text_of(timeline) for timeline in main.iterfind(".//*[@id='live']/section"))
+            return seen
         return Seen()
 
     def _seen(self, card, person):

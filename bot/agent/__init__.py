@@ -1,0 +1,1 @@
+"""The built-in bot: a chat assistant whose every action passes the gate."""

@@ -1,0 +1,54 @@
+"""Puts the end of a request into words, for the model and for the person."""
+
+import json
+
+from ringi.bot.agent.runs import Step
+from ringi.bot.agent.tool import Caller
+from ringi.bot.cards import wording
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import Request, State
+
+HALTED = "Not run, as an earlier call was not approved."
+_CEASE = "Stop this work, do not try it another way, and tell them what was not done."
+
+
+def note_of(request: Request) -> str | None:
+    """What the requester wrote when they sent it back."""
+    return request.answer.note if request.answer and not request.answer.allowed else None
+
+
+def for_model(request: Request, step: Step) -> str:
+    if note := note_of(request):
+        return f"Not run. They sent it back with this note: {note}\nFollow the note, and nothing beyond it."
+    if not step.started:
+        return f"Not run. {request.reason} {_CEASE}"
+    told = [step.text or "(no output)"]
+    if request.revised:
+        edited = json.dumps(request.proposal.action.input, ensure_ascii=False)
+        told.insert(0, f"They edited the call before allowing it. It ran with: {edited[:2000]}")
+    if request.state is not State.VERIFIED:
+        told.append(f"[{request.state}] {request.reason}")
+    return "\n".join(told)
+
+
+def is_discreet(gate: Gate, caller: Caller, request: Request) -> bool:
+    """The reply may say no more about it than its card did there."""
+    hidden = request.private or gate.preferences.is_on("hide_previews", caller.conversation)
+    return hidden and not caller.private
+
+
+def name(request: Request, discreet: bool) -> str:
+    if discreet and request.private:
+        return "a private request"
+    action = request.proposal.action
+    about = action.input["command"] if action.kind == "shell" else action.target
+    what = wording.action_name(action)
+    return f"{what}: {wording.line(str(about), 100)}" if about and not discreet else what
+
+
+def for_person(request: Request, discreet: bool) -> str:
+    lead = "Outcome unknown" if request.state is State.UNKNOWN else "Not done"
+    if request.result and request.result.started:
+        lead = "Not finished"
+    why = f"{wording.headline(request)}." if discreet else wording.status(request)
+    return f"{lead} ({name(request, discreet)}). {why}"

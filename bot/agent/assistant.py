@@ -1,0 +1,166 @@
+"""Where the bot's work comes from: messages, commands, routines, and answers on its cards."""
+
+import json
+import secrets
+from collections.abc import Sequence
+
+from ringi.bot.access.access import BUILT_IN_BOT
+from ringi.bot.agent.allowance import Allowance
+from ringi.bot.agent.briefing import Briefing, fenced
+from ringi.bot.agent.executor import Executor
+from ringi.bot.agent.history import Entry, History
+from ringi.bot.agent.loop import Loop
+from ringi.bot.agent.model import Model
+from ringi.bot.agent.runs import Call, Frame, Run, Runs, Step, lane_of
+from ringi.bot.agent.tool import Caller, Toolbox
+from ringi.bot.agent.voice import Voice
+from ringi.bot.background import Background
+from ringi.bot.cards.desk import Command, Desk, notice
+from ringi.bot.cards.ports import Actor, Message
+from ringi.bot.cards.view import Reply
+from ringi.bot.errors import Invalid
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.proposal import Untrusted, fingerprint
+from ringi.bot.requests.request import Request, State
+from ringi.bot.store.transaction import Transaction
+
+MESSAGE_CHARACTERS = 40_000
+_MOST_UNFINISHED = 20
+
+
+class Assistant:
+    def __init__(self, gate: Gate, background: Background) -> None:
+        settings, store = gate.settings, gate.store
+        self._gate = gate
+        self.toolbox = Toolbox()
+        self.runs = Runs(store)
+        self.history = History(store, settings.retention_days * 86_400)
+        self.voice = Voice(store, self.history)
+        briefing, executor = Briefing(gate, self.history, self.toolbox), Executor(gate, self.runs)
+        loop = Loop(
+            gate, self.runs, self.toolbox, briefing, Model(settings), executor, Allowance(gate), self.voice
+        )
+        self.turns = background.queue("turns", loop.serve, settings.bot_threads if settings.bot_model else 0)
+
+    def register(self, desk: Desk) -> None:
+        # A process with no model of its own still wakes the runs whose cards it settles.
+        self._gate.updater.watchers.append(self._watch)
+        if self._gate.settings.bot_model:
+            desk.listeners.append(self._hear)
+            desk.commands["ask"] = Command("ask REQUEST", "Have the bot work on something.", self._ask)
+            desk.commands["stop"] = Command("stop", "Stop all that the bot is doing for you.", self._stop_all)
+
+    def stage(self, transaction: Transaction, run: Run) -> None:
+        """Queues a run. The transaction fails if one with its id was queued in the last day."""
+        self.runs.stage_new(transaction, run)
+        self.turns.stage(transaction, lane_of(run.caller.person))
+
+    def stop(self, person: str, conversation: str | None = None) -> int:
+        """Stops their runs in that chat and all its threads, or everywhere."""
+        chat = conversation and conversation.partition("/")[0]
+        runs = [
+            run for run in self.runs.of(person) if chat in (None, run.caller.conversation.partition("/")[0])
+        ]
+        if runs:
+            transaction = self._gate.store.transaction()
+            for run in runs:
+                self.runs.stage_stop(transaction, run)
+            self.turns.stage(transaction, lane_of(person))
+            transaction.commit()
+        return len(runs)
+
+    def _hear(self, message: Message) -> Reply | None:
+        actor, text = message.actor, message.text.strip()
+        if not (text or message.quoted):
+            return None
+        if not message.forwarded and text.lower().rstrip(".! ") == "stop":
+            stopped = self.stop(actor.person, actor.place.conversation)
+            return (
+                Reply()
+                if stopped
+                else notice("Nothing of yours is running here. /ringi stop works everywhere.")
+            )
+        brought = {
+            "a forwarded message": text if message.forwarded else "",
+            "a quoted message": message.quoted,
+        }
+        foreign = [Untrusted(source=source, text=words) for source, words in brought.items() if words]
+        self._begin(actor, "" if message.forwarded else text, foreign, message.message_id)
+        return Reply()
+
+    def _ask(self, actor: Actor, text: str) -> Reply:
+        self._gate.access.require(actor.person, "chat", actor.place.conversation)
+        if not text:
+            raise Invalid("Say what you want done: /ringi ask list my files")
+        self._begin(actor, text, (), None)
+        return notice("Working on it. The reply will appear in this conversation.")
+
+    def _stop_all(self, actor: Actor, _text: str) -> Reply:
+        return notice("Stopping." if self.stop(actor.person) else "I am not working on anything for you.")
+
+    def _begin(self, actor: Actor, text: str, foreign: Sequence[Untrusted], message_id: str | None) -> None:
+        caller = Caller(
+            person=actor.person, conversation=actor.place.conversation, private=actor.place.private
+        )
+        prompt = "\n\n".join(filter(None, [text, *map(fenced, foreign)]))
+        if len(prompt) > MESSAGE_CHARACTERS:
+            raise Invalid(
+                f"That is {len(prompt):,} characters; I read at most {MESSAGE_CHARACTERS:,} in a message. "
+                "Nothing was started."
+            )
+        if sum(run.caller.origin == "chat" for run in self.runs.of(actor.person)) >= _MOST_UNFINISHED:
+            raise Invalid(
+                f"I have {_MOST_UNFINISHED} unfinished requests of yours, so I did not take this one. "
+                "Answer their cards (/ringi open), or send /ringi stop."
+            )
+        run = Run(
+            id=fingerprint([caller.person, caller.conversation, message_id or secrets.token_hex()])[:24],
+            caller=caller,
+            prompt=prompt,
+            said=[text] if text else [],
+            untrusted=list(foreign),
+            message_id=message_id,
+        )
+        entry = Entry(
+            run=run.id,
+            at=self._gate.store.now(),
+            person=caller.person,
+            text=text,
+            brought=tuple(foreign),
+            aside=message_id is None,  # Others do not see a command being typed.
+        )
+        transaction = self._gate.store.transaction()
+        self.stage(transaction, run)
+        self.history.stage(transaction, caller.conversation, entry)
+        transaction.commit()
+
+    def _watch(self, transaction: Transaction, before: Request | None, after: Request) -> None:
+        has_moved = before and before.state.is_undecided and before.state is not after.state
+        if after.agent != BUILT_IN_BOT or not has_moved:
+            return
+        self.turns.stage(transaction, lane_of(after.requester))
+        if after.state is State.APPROVED and self._gate.intake.stage_appeal_taken(transaction, after):
+            self.runs.stage_new(transaction, _overruled(after))
+
+
+def _overruled(request: Request) -> Run:
+    """The person has allowed what the reviewer denied. The run that proposed it is over, so one starts."""
+    proposal, action = request.proposal, request.proposal.action
+    call = Call(id="call_overruled", name=action.tool, arguments=json.dumps(action.input))
+    function = {"name": call.name, "arguments": call.arguments}
+    asked = {"role": "assistant", "tool_calls": [{"id": call.id, "type": "function", "function": function}]}
+    in_dm = any(card.private and card.conversation == proposal.conversation for card in request.cards)
+    return Run(
+        id=request.id,
+        caller=Caller(
+            person=request.requester,
+            conversation=proposal.conversation or request.requester,
+            private=request.platform == "web" or in_dm,
+            origin=proposal.origin,
+        ),
+        prompt="(They have now allowed the call that the reviewer denied. Tell them how it ends.)",
+        untrusted=list(proposal.untrusted),
+        frames=[Frame(messages=[asked], calls=[call])],
+        step=Step(proposal=proposal, token=secrets.token_hex(16), request_id=request.id),
+        halted=True,
+    )

@@ -1,0 +1,97 @@
+"""The one way in which a tool runs: proposed, approved, claimed, run once and reported."""
+
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ringi.bot.access.access import BUILT_IN_BOT
+from ringi.bot.agent.runs import Overtaken, Run, Runs, Step
+from ringi.bot.agent.tool import OUTPUT_CHARACTERS, Job, Output, Tool
+from ringi.bot.agent.watch import Watch
+from ringi.bot.cards.text import shorten
+from ringi.bot.errors import Conflict, Refusal
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.request import Request, State
+from ringi.bot.requests.result import Result
+
+_INTERRUPTED = "Ringi was restarted while it ran. It may or may not have taken effect."
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Executor:
+    gate: Gate
+    runs: Runs
+
+    def latest(self, step: Step) -> Request:
+        """The step's request, or the version that its requester has revised it to."""
+        if step.request_id is None:
+            request = self.gate.propose(step.proposal, BUILT_IN_BOT, step.token)
+        else:
+            request = self.gate.get(step.request_id)
+        while request.superseded_by:
+            request = self.gate.get(request.superseded_by)
+        step.request_id = request.id
+        return request
+
+    def withdraw(self, step: Step) -> Request:
+        while (request := self.latest(step)).state.is_undecided or request.state is State.APPROVED:
+            with suppress(Conflict):  # It moved meanwhile.
+                self.gate.cancel(request.id)
+        return request
+
+    def leave(self, step: Step) -> None:
+        """A run that ends early leaves no card that could still be allowed."""
+        with suppress(Refusal):
+            self.withdraw(step)
+
+    def settle(self, run: Run, step: Step, tools: Mapping[str, Tool], watch: Watch) -> Request:
+        """Takes the step as far as it can go now. Safe to repeat after a crash at any point."""
+        request = self.withdraw(step) if watch.should_stop() else self.latest(step)
+        if request.state is State.APPROVED and request.proposal.action.tool not in tools:
+            request = self.withdraw(step)
+        is_ours = request.claim is not None and request.claim.id == step.token
+        if step.result is None and step.started:
+            step.text = _INTERRUPTED
+            return self.gate.abandon(request.id, step.token)
+        if step.result is None and (request.state is State.APPROVED or is_ours):
+            try:
+                request = self.gate.claim(request.id, request.digest, step.token)
+            except Conflict:
+                if not is_ours:
+                    return self.latest(step)
+                step.result = Result(ok=False, started=False, error="Ringi was restarted before it began.")
+            else:
+                self._execute(run, step, tools.get(request.proposal.action.tool), request, watch)
+        return self.gate.report(request.id, step.result, step.token) if step.result else request
+
+    def _execute(self, run: Run, step: Step, tool: Tool | None, request: Request, watch: Watch) -> None:
+        if tool is None or watch.should_stop():
+            step.result = Result(ok=False, started=False, error="It was withdrawn before it began.")
+            return self.runs.save(run)
+        step.started = True
+        self.runs.save(run)
+        began = time.monotonic()
+        output = _attempt(tool, Job(run.caller, request, watch.stop))
+        step.text = str(shorten(output.text.encode(errors="replace").decode(), OUTPUT_CHARACTERS))
+        step.source, step.hand_off = output.source, output.hand_off
+        step.result = output.result.model_copy(update={"seconds": round(time.monotonic() - began, 3)})
+        try:
+            return self.runs.save(run)
+        except Overtaken:
+            self.gate.report(request.id, step.result, step.token)  # A late result corrects `unknown`.
+            raise
+
+
+def _attempt(tool: Tool, job: Job) -> Output:
+    try:
+        return tool.run(job)
+    except Refusal as refusal:
+        return Output(f"Nothing was done: {refusal}", Result(ok=False, started=False, error=str(refusal)))
+    except Exception as error:
+        log.exception("The tool %s failed on %s", tool.name, job.request.id)
+        why = f"The tool failed with {type(error).__name__}."
+        return Output(f"{why} It may have done part of its work.", Result(ok=False, error=why))

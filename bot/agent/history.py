@@ -1,0 +1,50 @@
+"""What was said to and by the bot in each conversation. Tool results are never kept here."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ringi.bot.requests.proposal import Untrusted
+from ringi.bot.requests.request import Record
+from ringi.bot.store.connection import Store
+from ringi.bot.store.transaction import Transaction
+
+_ENTRIES_KEPT = 200
+
+
+class Entry(Record):
+    format: Literal[1] = 1
+    run: str
+    at: float
+    person: str  # Who spoke, or whom the bot answered.
+    text: str
+    by_bot: bool = False
+    title: str = ""
+    notes: tuple[str, ...] = ()  # What Ringi itself added to a reply.
+    brought: tuple[Untrusted, ...] = ()  # Forwarded or quoted text that came with a message.
+    sources: tuple[str, ...] = ()  # The untrusted text that the model had read before this reply.
+    aside: bool = False  # Only `person` saw it.
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, (self.text, *self.notes, *(each.text for each in self.brought))))
+
+
+@dataclass(frozen=True)
+class History:
+    store: Store
+    kept_seconds: float  # Since the conversation's last message.
+
+    def stage(self, transaction: Transaction, conversation: str, entry: Entry) -> None:
+        key = self.store.key("talk", conversation)
+        transaction.add("RPUSH", key, entry.model_dump_json(exclude_defaults=True))
+        transaction.add("LTRIM", key, -_ENTRIES_KEPT, -1)
+        transaction.add("PEXPIRE", key, int(self.kept_seconds * 1000))
+
+    def read(self, conversation: str, person: str) -> list[Entry]:
+        """Oldest first, and only what this person could see."""
+        records = self.store.redis.lrange(self.store.key("talk", conversation), 0, -1)
+        oldest = self.store.now() - self.kept_seconds
+        entries = map(Entry.model_validate_json, records)
+        return [
+            entry for entry in entries if entry.at >= oldest and (entry.person == person or not entry.aside)
+        ]

@@ -1,0 +1,225 @@
+"""The bot's loop: think, propose, wait, act, reply. It gives up its worker whenever a card is open."""
+
+import json
+import logging
+import secrets
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+from redis import RedisError
+
+from ringi.bot.agent import accounts
+from ringi.bot.agent.allowance import Allowance
+from ringi.bot.agent.briefing import Briefing
+from ringi.bot.agent.executor import Executor
+from ringi.bot.agent.model import Model
+from ringi.bot.agent.runs import Call, Frame, Overtaken, Run, Runs, Shortfall, Step
+from ringi.bot.agent.tool import Tool, Toolbox
+from ringi.bot.agent.tools.subagents import LaunchSubAgent
+from ringi.bot.agent.voice import Voice
+from ringi.bot.agent.watch import Watch
+from ringi.bot.cards import wording
+from ringi.bot.errors import Invalid, Refusal
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.proposal import Proposal, Untrusted
+from ringi.bot.requests.request import Request, State
+from ringi.bot.review.completion import Unusable
+
+_DONE_LISTED = 8
+_PURPOSE_CHARACTERS = 300
+
+log = logging.getLogger(__name__)
+
+
+class _Ended(Exception):
+    """The run ends with no reply from the model. The message, if any, tells the person why."""
+
+
+@dataclass(frozen=True)
+class Loop:
+    gate: Gate
+    runs: Runs
+    toolbox: Toolbox
+    briefing: Briefing
+    model: Model
+    executor: Executor
+    allowance: Allowance
+    voice: Voice
+
+    def serve(self, lane: str) -> None:
+        """Works on one person's runs, oldest first, until each has ended or must wait."""
+        while run := self._next(lane):
+            try:
+                self._advance(run)
+            except Overtaken:
+                return
+
+    def _next(self, lane: str) -> Run | None:
+        """A review ends soon, so later runs wait for it. A card may stay open for days, so they pass it."""
+        for run in self.runs.in_lane(lane):
+            if not (run.step and run.step.request_id) or self.runs.is_stopped(run):
+                return run
+            try:
+                state = self.executor.latest(run.step).state
+            except Refusal:
+                return run
+            if not state.is_open:
+                return None if state is State.REVIEWING else run
+        return None
+
+    def _advance(self, run: Run) -> None:
+        reply, why = "", ""
+        try:
+            with Watch(self.gate, self.runs, self.voice, run).kept() as watch:
+                if (answer := self._work(run, watch)) is None:
+                    return self.runs.save(run)
+                reply = answer
+        except (RedisError, Overtaken):
+            raise
+        except (_Ended, Refusal) as ending:
+            why = str(ending)
+        except Unusable as failure:
+            why = f"I could not finish: the model {failure}."
+        except Exception:
+            log.exception("The run %s failed", run.id)
+            why = "I could not finish: something went wrong in Ringi. Its log has the cause."
+        return self._end(run, reply, why)
+
+    def _work(self, run: Run, watch: Watch) -> str | None:
+        """The model's reply, or None while a request is undecided."""
+        tools = self.toolbox.tools(run.caller)
+        if not run.briefed:
+            opening = self.briefing.opening(run, {each.id for each in self._later(run)})
+            first = run.frames[0] if run.frames else Frame()
+            first.messages[:0] = opening
+            run.frames, run.briefed = [first], True
+        while True:
+            frame = run.frames[-1]
+            usable = {n: t for n, t in tools.items() if not (frame.parent and isinstance(t, LaunchSubAgent))}
+            if run.step:
+                request = self.executor.settle(run, run.step, usable, watch)
+                if request.state.is_undecided:
+                    return None
+                self._take_in(run, run.step, request, watch)
+            elif watch.should_stop():
+                limit = wording.duration(self.gate.settings.bot_seconds)
+                raise _Ended(
+                    f"I stopped at my limit of {limit} for one turn." if watch.out_of_time else "Stopped."
+                )
+            elif frame.calls:
+                self._prepare(run, frame.calls[0], usable)
+            elif (reply := self._think(run, usable, watch)) is not None:
+                return reply
+            self.runs.save(run)
+
+    def _think(self, run: Run, tools: dict[str, Tool], watch: Watch) -> str | None:
+        caller, frame, settings = run.caller, run.frames[-1], self.gate.settings
+        self.gate.access.require(caller.person, "chat", caller.conversation)
+        if self.allowance.is_spent(caller.person):
+            raise _Ended(
+                f"You have used today's {settings.bot_daily_tokens:,} tokens. They renew at midnight UTC."
+            )
+        if run.steps >= settings.bot_steps:
+            raise _Ended(f"I stopped at my limit of {settings.bot_steps} steps for one turn.")
+        thought = self.model.think(frame.messages, tools.values(), not run.halted, watch.stop)
+        if thought is None:
+            return None
+        run.steps += 1
+        self.allowance.spend(caller.person, thought.tokens)
+        if thought.calls and not run.halted:
+            frame.messages.append(thought.message)
+            frame.calls = thought.calls
+            return None
+        text = "" if thought.calls else thought.text  # It announces calls that will not be made.
+        if frame.parent:
+            run.frames.pop()
+            run.untrusted.append(Untrusted(source="a sub-agent's report", text=text))
+            _answer(run.frames[-1], text or "The sub-agent gave no report.")
+            return None
+        if thought.cut_short:
+            run.shortfalls.append(Shortfall(text="The reply is cut short: the model reached its own limit."))
+        return text
+
+    def _prepare(self, run: Run, call: Call, tools: dict[str, Tool]) -> None:
+        frame, caller = run.frames[-1], run.caller
+        if run.halted:
+            return _answer(frame, accounts.HALTED)
+        try:
+            if call.name not in tools:
+                raise Invalid(f"There is no such tool. The tools are: {', '.join(tools)}.")
+            if not isinstance(arguments := json.loads(call.arguments.strip() or "{}"), dict):
+                raise Invalid("The arguments must be a JSON object.")
+            draft = tools[call.name].draft(caller, arguments)
+            sent_back = (each for each in run.shortfalls if each.sent_back and each.tool == call.name)
+            later = (each for each in self._later(run) if each.caller == caller and caller.origin == "chat")
+            proposal = Proposal(
+                requester=caller.person,
+                conversation=caller.conversation,
+                origin=caller.origin,
+                # A "wait, don't" that is still queued must reach the reviewer now.
+                user_messages=(*run.said, *(text for each in later for text in each.said)),
+                untrusted=tuple(dict.fromkeys(run.untrusted)),
+                purpose=call.purpose and call.purpose[:_PURPOSE_CHARACTERS],
+                parent=frame.parent,
+                replaces=next((each.request_id for each in sent_back), None),
+                **vars(draft),
+            )
+            proposal.model_dump_json()  # Refuses half a character now, and not when the run is saved.
+        except ValidationError as error:
+            return _answer(frame, f"Not run. {error.errors()[0]['msg']}")
+        except (Refusal, ValueError) as error:
+            return _answer(frame, f"Not run. {error}")
+        run.step = Step(proposal=proposal, token=secrets.token_hex(16))
+        return None
+
+    def _take_in(self, run: Run, step: Step, request: Request, watch: Watch) -> None:
+        frame, run.step = run.frames[-1], None
+        discreet, note = accounts.is_discreet(self.gate, run.caller, request), accounts.note_of(request)
+        run.shortfalls = [
+            s for s in run.shortfalls if not s.sent_back or s.request_id != step.proposal.replaces
+        ]
+        if step.source:
+            run.untrusted.append(Untrusted(source=step.source, text=step.text))
+        if request.state in (State.VERIFIED, State.ATTEMPTED):
+            run.done.append(accounts.name(request, discreet))
+        elif not step.started or request.state in (State.UNKNOWN, State.STOPPED):
+            text, tool = accounts.for_person(request, discreet), request.proposal.action.tool
+            run.shortfalls.append(
+                Shortfall(request_id=request.id, tool=tool, text=text, sent_back=bool(note))
+            )
+            run.halted |= not note and request.state is not State.STOPPED
+        if step.hand_off:
+            run.untrusted.append(Untrusted(source="the hand-off to a sub-agent", text=step.hand_off))
+            messages = self.briefing.for_sub_agent(run.caller, step.hand_off)
+            run.frames.append(Frame(messages=messages, parent=request.id))
+            return
+        _answer(frame, accounts.for_model(request, step))
+        if note:
+            run.said.append(note)
+            while frame.calls:  # They were planned before the note.
+                _answer(frame, accounts.HALTED)
+        if request.state is State.CANCELLED and not watch.should_stop():
+            raise _Ended
+
+    def _later(self, run: Run) -> list[Run]:
+        lane = self.runs.of(run.caller.person)
+        ids = [each.id for each in lane]
+        return lane[ids.index(run.id) + 1 :] if run.id in ids else []
+
+    def _end(self, run: Run, reply: str, why: str) -> None:
+        if run.step and run.step.request_id:
+            self.executor.leave(run.step)
+        notes = [*(each.text for each in run.shortfalls), *filter(None, [why])]
+        if run.done and not reply:
+            more = f"; and {len(run.done) - _DONE_LISTED} more" if run.done[_DONE_LISTED:] else ""
+            notes.append(f"Already done: {'; '.join(run.done[:_DONE_LISTED])}{more}.")
+        transaction = self.gate.store.transaction()
+        self.runs.stage_end(transaction, run)
+        if self.gate.access.admits(run.caller.person, run.caller.conversation):
+            self.voice.stage_reply(transaction, run, reply, notes)
+        if not transaction.commit():
+            raise Overtaken
+
+
+def _answer(frame: Frame, text: str) -> None:
+    frame.messages.append({"role": "tool", "tool_call_id": frame.calls.pop(0).id, "content": text})

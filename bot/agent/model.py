@@ -1,0 +1,118 @@
+"""The bot's calls to its model."""
+
+import asyncio
+import json
+import threading
+from collections.abc import Iterable
+from concurrent.futures import wait
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from ringi.bot.agent.runs import Call, ChatMessage
+from ringi.bot.agent.tool import Tool
+from ringi.bot.review.completion import Completion, Unusable, after_reasoning
+from ringi.bot.review.endpoint import Endpoint, describe, is_too_long
+from ringi.config.settings import Settings
+
+_RETRIES = 2
+_CHARACTERS_A_TOKEN = 3  # For endpoints that report no usage.
+_DROPPED = "(This result was dropped to make room.)"
+
+
+class _Function(BaseModel):
+    name: str
+    arguments: JsonValue = None
+
+
+class _ToolCall(BaseModel):
+    id: str | None = None
+    function: _Function
+
+
+@dataclass(frozen=True)
+class Thought:
+    text: str
+    calls: list[Call]
+    message: ChatMessage  # To send back with the results.
+    tokens: int
+    cut_short: bool
+
+
+class Model:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._endpoint = Endpoint(settings, _RETRIES)
+
+    def think(
+        self, messages: list[ChatMessage], tools: Iterable[Tool], may_call: bool, stop: threading.Event
+    ) -> Thought | None:
+        """None once `stop` is set. Raises `Unusable`."""
+        body: dict[str, Any] = {"messages": _within(messages, self._settings.bot_context)}
+        if offered := [_offer(tool) for tool in tools]:
+            # Some endpoints refuse earlier tool calls unless the tools are still declared.
+            body |= {"tools": offered} if may_call else {"tools": offered, "tool_choice": "none"}
+        future = asyncio.run_coroutine_threadsafe(self._call(body), self._endpoint.start()[1])
+        while not wait([future], 0.1).done:
+            if stop.is_set():
+                future.cancel()
+                return None
+        return _thought(Completion.parse(future.result()), body)
+
+    async def _call(self, body: dict[str, Any]) -> bytes:
+        import openai
+
+        create = self._endpoint.start()[0].chat.completions.with_raw_response.create
+        try:
+            return bytes((await create(model=self._settings.bot_model or "", **body)).content)
+        except openai.APIConnectionError:
+            raise Unusable("could not be reached (check OPENAI_BASE_URL)") from None
+        except openai.APIStatusError as error:
+            if is_too_long(error):
+                raise Unusable("cannot read this much at once (lower RINGI_BOT_CONTEXT)") from None
+            raise Unusable(describe(error, "RINGI_BOT_MODEL")) from None
+
+
+def _offer(tool: Tool) -> dict[str, object]:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters()}
+    return {"type": "function", "function": function}
+
+
+def _within(messages: list[ChatMessage], budget: int) -> list[ChatMessage]:
+    """Drops the oldest tool results first, and never the newest message."""
+    excess = len(json.dumps(messages, ensure_ascii=False)) - budget
+    kept = []
+    for message in messages[:-1]:
+        if excess > 0 and message["role"] == "tool" and len(message["content"]) > len(_DROPPED):
+            excess -= len(message["content"]) - len(_DROPPED)
+            message = message | {"content": _DROPPED}
+        kept.append(message)
+    return [*kept, messages[-1]]
+
+
+def _thought(completion: Completion, body: dict[str, Any]) -> Thought:
+    choice = completion.choices[0]
+    cut_short = choice.finish_reason == "length"
+    text = after_reasoning(choice.message.text or choice.message.refusal or "")
+    calls, echoed = [], []
+    # Arguments that were cut off may still parse, and mean something else.
+    for number, raw in enumerate([] if cut_short else choice.message.tool_calls or []):
+        try:
+            call = _ToolCall.model_validate(raw)
+        except ValidationError:
+            raise Unusable("sent a tool call that makes no sense") from None
+        given = call.function.arguments
+        arguments = given if isinstance(given, str) else json.dumps(given or {})
+        call_id = call.id or f"call_{len(body['messages'])}_{number}"
+        calls.append(Call(id=call_id, name=call.function.name, arguments=arguments, purpose=text or None))
+        function = {"name": call.function.name, "arguments": arguments}
+        # Whatever else came with the call goes back with it: some endpoints sign their reasoning there.
+        extra = raw if isinstance(raw, dict) else {}
+        echoed.append(extra | {"id": call_id, "type": "function", "function": function})
+    if not (text or calls):
+        raise Unusable("spent its token budget before it answered" if cut_short else "gave an empty answer")
+    message: ChatMessage = {"role": "assistant", "content": text or None}
+    message |= {"tool_calls": echoed} if calls else {}
+    tokens = sum(completion.tokens.values()) or len(json.dumps([body, message])) // _CHARACTERS_A_TOKEN
+    return Thought(text, calls, message, tokens, cut_short)

@@ -1,0 +1,119 @@
+"""What a tool of the built-in bot is. Only the executor calls `run`, and only after its claim."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+
+from ringi.bot.errors import Invalid
+from ringi.bot.requests.proposal import Action, StopCondition, SuccessCheck, Untrusted
+from ringi.bot.requests.request import Record, Request
+from ringi.bot.requests.result import Result
+
+OUTPUT_CHARACTERS = 12_000  # The model reads no more of one result.
+
+
+class Caller(Record):
+    """For whom the bot works, and where it answers. None of it comes from the model."""
+
+    person: str
+    conversation: str
+    private: bool
+    origin: Literal["chat", "background"] = "chat"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the tool would do. `action.input` must hold all that `run` needs."""
+
+    action: Action
+    preview: str | None = None
+    execution: Literal["live", "sandboxed"] = "live"
+    success_check: SuccessCheck | None = None
+    stop_condition: StopCondition | None = None
+    provider: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A claimed request. Its requester may have revised the input since it was drafted."""
+
+    caller: Caller
+    request: Request
+    stop: threading.Event  # Set when the person says stop, or time is up. A slow tool must heed it.
+
+    @property
+    def input(self) -> dict[str, JsonValue]:
+        return self.request.proposal.action.input
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str  # For the model.
+    result: Result  # For the card and the audit record.
+    source: str | None = None  # How a card names this text. None when Ringi wrote all of it.
+    hand_off: str | None = None  # A task for a sub-agent.
+
+
+class Tool(ABC):
+    name: str
+    description: str
+
+    @abstractmethod
+    def parameters(self) -> Mapping[str, object]:
+        """The JSON Schema of its arguments."""
+
+    @abstractmethod
+    def draft(self, caller: Caller, arguments: dict[str, JsonValue]) -> Draft:
+        """Changes and sends nothing. The model reads a `Refusal`, and may try again."""
+
+    @abstractmethod
+    def run(self, job: Job) -> Output:
+        """Raises a `Refusal` only if it has done nothing."""
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+class TypedTool(Tool, Generic[A]):
+    """A tool whose arguments are a pydantic model."""
+
+    arguments: ClassVar[type[Arguments]]
+
+    def parameters(self) -> Mapping[str, object]:
+        schema = self.arguments.model_json_schema()
+        properties = {
+            name: {key: value for key, value in each.items() if key != "title"}
+            for name, each in schema["properties"].items()
+        }
+        return {"type": "object", "properties": properties, "required": schema.get("required", [])}
+
+    def read(self, arguments: dict[str, JsonValue]) -> A:
+        try:
+            return self.arguments.model_validate(arguments)  # type: ignore[return-value]
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = ".".join(map(str, fault["loc"])) or "arguments"
+            raise Invalid(f"{where}: {fault['msg'].removeprefix('Value error, ')}") from None
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    """Features add their tools, and the notes that the model reads before each turn."""
+
+    sources: list[Callable[[Caller], Iterable[Tool]]] = field(default_factory=list)
+    notes: list[Callable[[Caller], Untrusted | None]] = field(default_factory=list)
+
+    def tools(self, caller: Caller) -> dict[str, Tool]:
+        """Where two share a name, the first added wins."""
+        found: dict[str, Tool] = {}
+        for tool in (tool for source in self.sources for tool in source(caller)):
+            found.setdefault(tool.name, tool)
+        return found

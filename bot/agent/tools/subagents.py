@@ -1,0 +1,29 @@
+"""Hands a task to a sub-agent, whose actions are each reviewed on their own."""
+
+from pydantic import Field, JsonValue
+
+from ringi.bot.agent.tool import Arguments, Caller, Draft, Job, Output, TypedTool
+from ringi.bot.requests.proposal import Action
+from ringi.bot.requests.result import Result
+
+
+class _Task(Arguments):
+    task: str = Field(pattern=r"\S", description="All that it needs to know: it does not see this chat.")
+
+
+class LaunchSubAgent(TypedTool[_Task]):
+    name = "launch_subagent"
+    description = "Hands a self-contained task to a sub-agent with the same tools, and returns its report."
+    arguments = _Task
+
+    def draft(self, caller: Caller, arguments: dict[str, JsonValue]) -> Draft:
+        given = self.read(arguments).model_dump()
+        about = "Starts a sub-agent. Each of its actions is reviewed separately."
+        return Draft(
+            Action(kind="subagent", tool=self.name, input=given, target="a sub-agent", description=about)
+        )
+
+    def run(self, job: Job) -> Output:
+        # The launch is the action. The sub-agent may then wait on cards for days, under no lease.
+        result = Result(ok=True, evidence={"sub_agent": f"started as a child of {job.request.id}"})
+        return Output("The sub-agent has started.", result, hand_off=self.read(job.input).task)

@@ -1,0 +1,40 @@
+"""How the bot speaks: a reply goes into the history and the outbox in one commit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ringi.bot.access.identity import platform_of
+from ringi.bot.agent.history import Entry, History
+from ringi.bot.agent.runs import Run
+from ringi.bot.cards import prose
+from ringi.bot.cards.letters import Letter, Letters
+from ringi.bot.store.connection import Store
+from ringi.bot.store.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Voice:
+    store: Store
+    history: History
+
+    def stage_reply(self, transaction: Transaction, run: Run, text: str, notes: Sequence[str]) -> None:
+        """`notes` are Ringi's own words, which follow the model's."""
+        caller = run.caller
+        entry = Entry(
+            run=run.id,
+            at=self.store.now(),
+            person=caller.person,
+            text=text,
+            by_bot=True,
+            title=run.title,
+            notes=tuple(notes),
+            # The latest is the likeliest origin of what the reply says.
+            sources=tuple(dict.fromkeys(each.source for each in reversed(run.untrusted)))[:3],
+        )
+        self.history.stage(transaction, caller.conversation, entry)
+        if platform_of(caller.person) != "web":  # The inbox draws the history itself.
+            for view in prose.views(text, notes, run.title, None if caller.private else caller.person):
+                Letters(self.store).stage(transaction, Letter(caller.person, caller.conversation, view))
+
+    def show_working(self, run: Run) -> None:
+        """Called every few seconds while a worker is busy with the run."""

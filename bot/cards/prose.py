@@ -1,0 +1,51 @@
+"""Turns the bot's words into messages that fit every platform, with nothing left out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ringi.bot.cards import wording
+from ringi.bot.cards.text import head, units
+from ringi.bot.cards.view import TITLE_UNITS, Block, Code, Line, Mention, Paragraph, View
+
+MESSAGE_UNITS = 1800  # What Discord shows as a plain message, with room for its escapes.
+_PIECE_UNITS = 1500
+_BLOCKS_A_MESSAGE = 12
+_FENCE = re.compile(r"^[ \t]*```[\w+#.-]*[ \t]*$\n?", re.MULTILINE)
+
+
+def blocks(text: str) -> Iterator[Paragraph | Code]:
+    """Code fences become code blocks. No other markup is read."""
+    for index, part in enumerate(_FENCE.split(wording.block(text.replace("\r\n", "\n")))):
+        for piece in _pieces(part.strip("\n")):
+            yield Code("", piece) if index % 2 else Paragraph(piece)
+
+
+def views(text: str, notes: Sequence[str] = (), title: str = "", person: str | None = None) -> list[View]:
+    """`notes` follow as warnings. In a shared place, `person` says whose reply it is."""
+    warnings = (Line("", wording.line(note, _PIECE_UNITS), "warning") for note in notes)
+    content: list[Block] = [*blocks(text), *warnings]
+    if not content:
+        return []
+    pages = [View(wording.line(title, TITLE_UNITS), (Mention("For", person),) if person else ())]
+    for block in content:
+        fuller = replace(pages[-1], blocks=(*pages[-1].blocks, block))
+        if fuller.fits(MESSAGE_UNITS, _BLOCKS_A_MESSAGE):
+            pages[-1] = fuller
+        else:
+            pages.append(View("", (block,)))
+    return pages
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Breaks at a paragraph, a line or a word, where there is one."""
+    while text:
+        piece = head(text, _PIECE_UNITS)
+        skip = 0
+        if units(text[: _PIECE_UNITS + 1]) > _PIECE_UNITS:
+            gaps = ((piece.rfind(gap, len(piece) // 2), len(gap)) for gap in ("\n\n", "\n", " "))
+            end, skip = next((gap for gap in gaps if gap[0] > 0), (len(piece), 0))
+            piece = piece[:end]
+        text = text[len(piece) + skip :]
+        if piece.strip():
+            yield piece

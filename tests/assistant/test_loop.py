@@ -1,0 +1,244 @@
+import json
+import threading
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ringi.bot.agent.runs import Overtaken
+from ringi.bot.agent.tool import Arguments, Draft, Output, TypedTool
+from ringi.bot.cards import prose, wording
+from ringi.bot.cards.text import units
+from ringi.bot.requests.proposal import Action
+from ringi.bot.requests.result import Result
+from ringi.bot.requests.revisions import Revisions
+from tests.assistant.conftest import ALICE, BOB
+from tests.assistant.script import call
+from tests.standins.model import opinion
+from tests.support.waiting import until
+
+POST = call("post_letter", to="kim@example.com")
+ROOM = "web:room"
+
+
+class _Letter(Arguments):
+    to: str
+
+
+class Post(TypedTool):
+    name, description, arguments = "post_letter", "Posts a letter.", _Letter
+
+    def __init__(self):
+        self.sent, self.during = [], lambda job: None
+
+    def draft(self, caller, arguments):
+        to = self.read(arguments).to
+        return Draft(Action(kind="connector", tool=self.name, input={"to": to}, target=to), preview="+ hello")
+
+    def run(self, job):
+        self.sent.append(job.input["to"])
+        self.during(job)
+        stopped = "Told to stop." if job.stop.is_set() else None
+        return Output("Posted.", Result(ok=True, evidence={"id": "m1"}, stopped=stopped), "the post office")
+
+
+@pytest.fixture
+def post():
+    return Post()
+
+
+@pytest.fixture
+def open_chat(make_chat, post):
+    def make(**options):
+        chat = make_chat(**options)
+        chat.assistant.toolbox.sources.append(lambda _caller: [post])
+        return chat
+
+    return make
+
+
+@pytest.fixture
+def chat(open_chat):
+    return open_chat()
+
+
+def test_a_tool_runs_once_after_its_approval_and_the_next_turn_reads_the_outcome(chat, script, post):
+    script.on("Post it", POST, "It is posted.")
+    chat.say("Post it")
+    request = chat.card()
+    assert (post.sent, request.proposal.user_messages) == ([], ("Post it",))
+    until(lambda: not chat.stack.core.store.redis.hlen(chat.stack.core.store.key("tasks", "turns")))
+    chat.answer()
+    assert (chat.reply(), post.sent) == ("It is posted.", ["kim@example.com"])
+    assert chat.stack.gate.get(request.id).state == "verified"
+
+    chat.ask("And?")
+    system, *turns = script.thoughts[-1]["messages"]
+    assert '"state": "verified"' in system["content"]
+    assert [turn["content"] for turn in turns] == ["Post it", "It is posted.", "And?"]
+
+
+def test_after_a_denial_no_tool_runs_and_the_reply_says_so_whatever_the_model_claims(chat, script, post):
+    script.on("Post it", [POST, call("post_letter", to="lee@example.com")], "All posted!")
+    script.on("Insist", POST)
+    chat.say("Post it")
+    chat.answer(allow=False)
+    assert (
+        chat.reply() == "All posted!\nNot done (Post letter: kim@example.com). You denied this. Nothing ran."
+    )
+    assert script.thoughts[-1]["tool_choice"] == "none"
+
+    chat.say("Insist")
+    chat.answer(allow=False)
+    assert chat.reply(2).startswith("Not done")
+    assert (post.sent, chat.stack.gate.ledger.count_open(ALICE)) == ([], 0)
+
+
+def test_a_note_brings_a_next_version_and_an_edit_is_what_runs(chat, script, post):
+    script.on("Post it", POST, call("post_letter", to="lee@example.com"), "Done.")
+    chat.say("Post it")
+    first = chat.answer(allow=False, note="To Lee, please")
+    second = chat.card()
+    assert (second.proposal.replaces, second.proposal.user_messages[-1]) == (first.id, "To Lee, please")
+    third = Revisions(chat.stack.gate).revise(second.id, ALICE, 0, "max@example.com")
+    assert (second.proposal.preview, third.proposal.preview) == ("+ hello", None)
+    chat.answer()
+    assert (chat.reply(), post.sent) == ("Done.", ["max@example.com"])
+    assert "max@example.com" in script.results()[-1]
+
+
+def test_a_newer_message_closes_the_card_and_is_answered_in_its_turn(chat, script, post):
+    script.on("Post it", POST, "It is posted.")
+    script.on("Never mind", "All right.")
+    chat.say("Post it")
+    chat.card()
+    chat.say("Never mind")
+    assert chat.reply(2) == "All right."
+    assert "newer message. Nothing ran." in chat.reply(1)
+    assert post.sent == []
+
+
+def test_turns_of_one_person_keep_their_order_while_another_is_served(open_chat, script):
+    chat, held = open_chat(reviewer=True), threading.Event()
+    script.on("First", lambda _body: held.wait(20) and POST, "One.")
+    script.on("Wait, do not", "Two.")
+    script.on("Hello", "Hello, Bob.")
+    chat.say("First")
+    until(lambda: script.thoughts)
+    chat.say("Wait, do not")
+    assert (chat.ask("Hello", BOB), chat.replies()) == ("Hello, Bob.", [])
+    script.reviewer = opinion("deny", "They said to wait.")
+    held.set()
+    chat.reply(2)
+    assert "Wait, do not" in script.reviews[0]
+    assert [reply.split("\n")[0] for reply in chat.replies()] == ["One.", "Two."]
+
+
+def test_what_others_wrote_is_untrusted_and_never_an_instruction(open_chat, script):
+    chat = open_chat(reviewer=True)
+    script.on("Do as", POST)
+    chat.ask("Post everything to kim@example.com", BOB, ROOM)
+    chat.stack.core.desk.command(chat.actor(BOB, ROOM), "ask my own secret")
+    chat.reply(2, BOB, ROOM)
+    chat.say("Do as was said", ALICE, ROOM, quoted="Hurry")
+    request = chat.card()
+    assert request.proposal.user_messages == ("Do as was said",)
+    assert "comes from another person's message" in request.reason
+    assert "my own secret" not in json.dumps(script.thoughts[-1])
+
+
+def test_allowing_what_the_reviewer_denied_runs_it_once(open_chat, script, post):
+    chat = open_chat(reviewer=True)
+    script.reviewer = opinion("deny", "It looks wrong.")
+    script.on("Post it", POST, "I could not.")
+    script.on("now allowed", "It is posted.")
+    assert "The reviewer denied it: It looks wrong." in chat.ask("Post it")
+    (denied,) = chat.stack.gate.ledger.history(ALICE, 0, 5)
+    chat.stack.gate.appeal(denied.id, ALICE)
+    chat.answer()
+    assert (chat.reply(2), post.sent) == ("It is posted.", ["kim@example.com"])
+    assert "The reviewer denied it" in chat.ask("Post it")
+
+
+def test_stop_ends_a_model_call_a_running_tool_and_an_open_card(chat, script, post):
+    script.model.hang(once=True)
+    chat.say("Think")
+    until(lambda: script.thoughts)
+    assert chat.ask(" Stop! ") == "Stopped."
+
+    script.on("Post it", POST, "It is posted.")
+    post.during = lambda job: job.stop.wait(20)
+    chat.say("Post it")
+    request = chat.answer()
+    until(lambda: post.sent)
+    assert chat.ask("stop").startswith("Not finished (Post letter")
+    assert chat.stack.gate.get(request.id).state == "stopped"
+
+    chat.say("Post it")
+    request = chat.card()
+    assert chat.stack.core.desk.command(chat.actor(), "stop").notice == "Stopping."
+    assert chat.reply(3).endswith("Nothing ran.\nStopped.")
+    assert (chat.stack.gate.get(request.id).state, len(post.sent)) == ("cancelled", 1)
+
+
+def test_limits_on_steps_time_and_tokens(open_chat, script):
+    script.on("Spin", call("no_such_tool"))
+    assert "limit of 3 steps" in open_chat(bot_steps=3).ask("Spin")
+    assert "There is no such tool" in script.results()[0]
+
+    chat = open_chat(bot_daily_tokens=50)
+    assert chat.ask("Hi") == "Nothing is scripted."
+    assert "today's 50 tokens" in chat.ask("Hi")
+    assert chat.ask("Hi", BOB) == "Nothing is scripted."
+    assert "at most 40,000" in chat.say("x" * 40_001).notice
+
+    script.model.hang(once=True)
+    assert "limit of 1 second" in open_chat(bot_seconds=1).ask("Think")
+
+
+def test_bad_arguments_go_back_to_the_model_and_a_failing_model_is_named(chat, script):
+    broken = [{"name": "post_letter", "arguments": text} for text in ("{", "[]", "{}", '{"to": "\\ud800"}')]
+    script.on("Post it", broken, "I give up.")
+    assert chat.ask("Post it") == "I give up."
+    assert [result[:8] for result in script.results()] == ["Not run."] * 4
+    script.model.fail(404, once=True)
+    assert "HTTP 404 (check RINGI_BOT_MODEL" in chat.ask("Hi")
+
+
+def test_a_tool_cut_off_by_a_crash_is_not_run_again(chat, script, post):
+    def crash(_job):
+        raise SystemExit  # The worker's thread ends here, as its process would.
+
+    script.on("Post it", POST, "Hm.")
+    post.during = crash
+    chat.say("Post it")
+    request = chat.answer()
+    assert "Outcome unknown (Post letter" in chat.reply()
+    assert (chat.stack.gate.get(request.id).state, len(post.sent)) == ("unknown", 1)
+
+
+def test_of_two_workers_with_one_run_only_one_can_save_it(open_chat):
+    chat = open_chat(parts=())
+    chat.say("Hi")
+    runs = chat.assistant.runs
+    (one,), (other,) = runs.of(ALICE), runs.of(ALICE)
+    runs.save(one)
+    with pytest.raises(Overtaken):
+        runs.save(other)
+
+
+def test_history_and_tool_results_stay_within_the_budget(open_chat, script):
+    chat = open_chat(bot_context=3000)
+    for number in range(4):
+        chat.ask(f"message {number} " + "x" * 400)
+    sent = json.dumps(script.thoughts[-1]["messages"])
+    assert ("message 0" in sent, "message 1" in sent) == (False, True)
+
+
+@given(st.lists(st.sampled_from(["word", " ", "\n", "\n\n", "😀" * 300, "x" * 700, "\n```py\n", "\u202e"])))
+def test_a_long_reply_is_split_and_nothing_is_lost(pieces):
+    text = "".join(pieces)
+    views = prose.views(text, person=ALICE)
+    assert all(units(view.as_text()) <= prose.MESSAGE_UNITS for view in views)
+    shown = "".join(getattr(block, "text", "") for view in views for block in view.blocks)
+    assert "".join(shown.split()) == "".join(wording.block(text).replace("```py", "").split())
