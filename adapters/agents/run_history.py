@@ -1,0 +1,62 @@
+"""What a framework's run has heard: the person's words, and everything else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+# At six bytes a character, the worst that JSON makes of one, this fits the API's 8 MB.
+MOST_CHARACTERS = 1_000_000
+PROMPT = "the agent's prompt"
+SUMMARY = "a summary"
+
+
+@dataclass
+class History:
+    said: list[str] = field(default_factory=list)
+    read: dict[str, str] = field(default_factory=dict)
+    """From each text to its source."""
+
+    def hear(self, content: object) -> None:
+        """A person's message. What is attached to it is not their words."""
+        blocks = content if isinstance(content, list) else [content]
+        if words := text_of([_typed(block) for block in blocks]):
+            self.said.append(words)
+        self.see("an attachment", [block for block in blocks if _typed(block) is None])
+
+    def see(self, source: str, content: object) -> None:
+        if text := text_of(content):
+            self.read.setdefault(text, source)
+
+    def spoken_by(self, said: Sequence[str], read: Mapping[str, str]) -> "History":
+        """For a run whose prompts someone else wrote, such as a parent agent. `said` are the real words."""
+        prompts = {prompt: PROMPT for prompt in self.said if prompt not in said}
+        return History(list(said), {**read, **prompts, **self.read})
+
+    def untrusted(self) -> list[dict[str, str]]:
+        """Over the limit, the longest texts lose their middles, so that one cannot push out the others."""
+        left, most = MOST_CHARACTERS, MOST_CHARACTERS
+        for place, size in enumerate(sorted(map(len, self.read))):
+            if size > (share := left // (len(self.read) - place)):
+                most = share
+                break
+            left -= size
+        return [{"source": source, "text": _ends(text, most)} for text, source in self.read.items()]
+
+
+def text_of(content: object) -> str:
+    """The values in plain data, a line each. As JSON, their quotes and line breaks would be escaped."""
+    if isinstance(content, Mapping):
+        content = list(content.values())
+    if isinstance(content, list | tuple):
+        return "\n".join(filter(None, map(text_of, content)))
+    # A lone surrogate, as from a file's name, would have the gate refuse every later call.
+    return "" if content is None else str(content).encode(errors="replace").decode()
+
+
+def _typed(block: object) -> object:
+    if isinstance(block, Mapping) and block.get("type") in ("text", "input_text"):
+        return block.get("text")
+    return block if isinstance(block, str) else None
+
+
+def _ends(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}\n{text[len(text) - most // 2 + 1 :]}"

@@ -1,0 +1,9 @@
+"""Ringi for the OpenAI Agents SDK."""
+
+from ringi.client.extras import require
+
+require("agents", extra="openai-agents")
+
+from ringi.adapters.agents.openai_agents import gate  # noqa: E402
+
+__all__ = ["gate"]
