@@ -26,6 +26,15 @@ class Organisation(Table):
     allow: tuple[RuleEntry, ...] = Field((), max_length=100)
 
 
+def check_target(command: object, env: object, url: object, token_env: object) -> None:
+    if bool(command) == bool(url):
+        raise ValueError('give either command = ["program", "argument"] or url = "https://…"')
+    if env and url:
+        raise ValueError("env goes with a command; a url takes token_env")
+    if token_env and command:
+        raise ValueError("token_env goes with a url; a command takes env")
+
+
 class Hook(Table):
     event: tuple[HookEvent, ...] = Field(min_length=1)
     name: str | None = Field(None, max_length=60)
@@ -40,12 +49,7 @@ class Hook(Table):
 
     @model_validator(mode="after")
     def _check_target(self) -> Self:
-        if bool(self.command) == bool(self.url):
-            raise ValueError('give either command = ["program", "argument"] or url = "https://…"')
-        if self.env and self.url:
-            raise ValueError("env goes with a command; a url takes token_env")
-        if self.token_env and self.command:
-            raise ValueError("token_env goes with a url; a command takes env")
+        check_target(self.command, self.env, self.url, self.token_env)
         return self
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
+from ringi.config.bot import Connector, Fetch
 from ringi.config.organisation import Hook, Organisation, Unattended
 from ringi.config.sources import DEFAULT_PORT, default_home, local_url
 
@@ -65,6 +66,8 @@ class Settings(BaseModel):
     groups: dict[str, tuple[str, ...]] = {}
     hooks: tuple[Hook, ...] = ()
     unattended: tuple[Unattended, ...] = ()
+    fetch: Fetch = Fetch()
+    connectors: tuple[Connector, ...] = ()
 
     @property
     def chat_platforms(self) -> tuple[str, ...]:

@@ -6,11 +6,11 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import SecretStr, ValidationError
 
-from ringi.config.organisation import Hook, RuleEntry, Table
+from ringi.config.organisation import RuleEntry, Table
 from ringi.config.settings import Settings
 from ringi.config.sources import TOML, SettingsError
 
-TABLES = ("organisation", "groups", "hooks", "unattended")
+TABLES = ("organisation", "groups", "hooks", "unattended", "fetch", "connectors")
 
 
 def fault(place: str, problem: str) -> SettingsError:
@@ -71,7 +71,7 @@ def _table(shape: type[Table], value: object, place: str) -> Table:
         here = f"{place}.{name}"
         if name not in shape.model_fields:
             raise fault(here, f"no such key; {choices(name, shape.model_fields)}")
-        if shape is Hook and name == "command":
+        if name == "command":
             fields[name] = _command(item, here)
         else:
             fields[name] = _read(shape.model_fields[name].annotation, item, here)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ringi.bot.cards import card, details, wording
 from ringi.bot.cards.batch_card import batch_card
+from ringi.bot.cards.dispatches import Dispatches
 from ringi.bot.cards.letters import Letters
 from ringi.bot.cards.ports import MessageGone, Messenger, Place, Posted, RouteClosed
 from ringi.bot.cards.view import View
@@ -40,6 +41,8 @@ class Delivery:
             self._remind(subject.split(","), again)
         elif kind == "letter":
             self._send(subject, again)
+        elif kind == "dispatch":
+            Dispatches(self.gate.store).deliver(subject, self.messenger, again)
 
     def _sync(self, members: Members, again: bool) -> None:
         lead, is_open = members[0], any(member.state.is_open for member in members)

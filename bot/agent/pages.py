@@ -1,0 +1,130 @@
+"""Fetches a page under the domain policy, from a public address only, at every hop."""
+
+import asyncio
+import socket
+from dataclasses import dataclass
+
+import httpx
+from bs4 import BeautifulSoup
+
+from ringi.bot.errors import Forbidden, Invalid
+from ringi.bot.review.checks.addresses import is_public
+from ringi.config.bot import Fetch
+
+MOST_BYTES = 2_000_000
+_REDIRECTS = 5
+_CONNECT_SECONDS = 5
+_HEADERS = {"User-Agent": "Ringi", "Accept-Encoding": "gzip"}
+
+
+class Unreadable(Exception):
+    """A request went out, and no text came of it."""
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str
+    status: int
+    text: str
+    cut: bool
+
+
+def admitted(address: str, policy: Fetch) -> httpx.URL:
+    """Judges the spelling alone: a lookup would tell the name's owner before anything is approved."""
+    try:
+        url = httpx.URL(address.strip())
+    except httpx.InvalidURL:
+        raise Invalid("That is not a valid URL.") from None
+    if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+        raise Invalid("Give a full http:// or https:// address, with no user name or password in it.")
+    host = _host(url)
+    if _under(host, policy.deny) or (policy.allow and not _under(host, policy.allow + policy.private)):
+        raise Forbidden(f"The operator's fetch policy does not allow {host[:100]}.")
+    if not (_under(host, policy.private) or is_public(str(url))):
+        raise Forbidden(f"{host[:100]} is a private address, which the bot may not fetch.")
+    return url
+
+
+async def addresses(url: httpx.URL, policy: Fetch) -> list[str]:
+    host = _host(url)
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise Unreadable(f"{host[:100]} could not be found.") from None
+    numbers = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    if not (_under(host, policy.private) or all(is_public(str(url.copy_with(host=n))) for n in numbers)):
+        raise Forbidden(f"{host[:100]} leads to a private address, which the bot may not fetch.")
+    return numbers
+
+
+async def fetch(address: str, policy: Fetch) -> Page:
+    url = admitted(address, policy)
+    numbers = await addresses(url, policy)
+    for _ in range(_REDIRECTS + 1):
+        if isinstance(found := await _get(url, numbers), Page):
+            return found
+        try:
+            url = admitted(found, policy)
+            numbers = await addresses(url, policy)
+        except (Forbidden, Invalid) as refusal:
+            raise Unreadable(f"The page redirects, and that was refused. {refusal}") from None
+    raise Unreadable(f"The page redirects more than {_REDIRECTS} times.")
+
+
+async def _get(url: httpx.URL, numbers: list[str]) -> Page | str:
+    """The page, or where it redirects to. It connects to a number that was checked, never to the name."""
+    headers, named = _HEADERS | {"Host": url.netloc.decode()}, {"sni_hostname": _host(url)}
+    timeout = httpx.Timeout(None, connect=_CONNECT_SECONDS)
+    failure: Exception | None = None
+    async with httpx.AsyncClient(trust_env=False, timeout=timeout) as client:
+        for number in numbers:
+            try:
+                async with client.stream(
+                    "GET", url.copy_with(host=number), headers=headers, extensions=named
+                ) as reply:
+                    if reply.has_redirect_location:
+                        return str(url.join(reply.headers["location"]))
+                    return await _read(url, reply)
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                failure = error
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                failure = error
+                break
+    raise Unreadable(f"{_host(url)[:100]} could not be read: {str(failure)[:200] or type(failure).__name__}")
+
+
+async def _read(url: httpx.URL, reply: httpx.Response) -> Page:
+    kind = reply.headers.get("content-type", "text/plain").partition(";")[0].strip().lower()
+    if not (kind.startswith("text/") or kind.endswith(("json", "xml", "javascript", "yaml"))):
+        raise Unreadable(f"It is {kind[:60]}, not text.")
+    # Other codings can swell without bound from one small chunk.
+    if reply.headers.get("content-encoding", "gzip").lower() not in ("gzip", "identity"):
+        raise Unreadable("It is compressed in a way that was not asked for.")
+    body = bytearray()
+    async for chunk in reply.aiter_bytes():
+        body += chunk[: MOST_BYTES + 1 - len(body)]
+        if len(body) > MOST_BYTES:
+            break
+    if "html" in kind:
+        text = _prose(BeautifulSoup(bytes(body), "html.parser", from_encoding=reply.charset_encoding))
+    else:
+        text = body.decode(reply.encoding or "utf-8", "replace")
+    return Page(str(url), reply.status_code, text, cut=len(body) > MOST_BYTES)
+
+
+def _prose(page: BeautifulSoup) -> str:
+    for link in page.find_all("a", href=True):
+        link.append(f" ({link['href']})")
+    for block in page.find_all(["p", "div", "br", "li", "tr", "title", "h1", "h2", "h3", "h4"]):
+        block.append("\n")
+    for cell in page.find_all(["td", "th"]):
+        cell.append(" | ")
+    return "\n".join(filter(None, (" ".join(line.split()) for line in page.get_text().splitlines())))
+
+
+def _host(url: httpx.URL) -> str:
+    return url.raw_host.decode().lower().rstrip(".")
+
+
+def _under(host: str, domains: tuple[str, ...]) -> bool:
+    return any(host == domain or host.endswith(f".{domain}") for domain in domains)

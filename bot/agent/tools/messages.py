@@ -1,0 +1,122 @@
+"""Sends a message to another conversation, saying for whom."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from pydantic import Field, JsonValue
+
+from ringi.bot.access.identity import PLATFORM_NAMES, parse_conversation, parse_person, platform_of
+from ringi.bot.agent.history import Entry, History
+from ringi.bot.agent.tool import Arguments, Caller, Draft, Job, Output, TypedTool
+from ringi.bot.cards import prose
+from ringi.bot.cards.dispatches import Dispatches, Receipt
+from ringi.bot.cards.view import Mention, View
+from ringi.bot.errors import Forbidden, Invalid
+from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.proposal import Action, SuccessCheck
+from ringi.bot.requests.result import Result
+
+_CHARACTERS = 1500
+_PATIENCE_SECONDS = 60
+
+
+class _Message(Arguments):
+    to: str = Field(
+        description="A conversation or a person: slack:C123, slack:U123, discord:321, telegram:-100123."
+    )
+    text: str = Field(pattern=r"\S", max_length=_CHARACTERS)
+
+
+class SendMessage(TypedTool[_Message]):
+    name = "send_message"
+    description = "Sends a message to another conversation or person. Your reply here needs no tool."
+    arguments = _Message
+
+    def __init__(self, gate: Gate, history: History) -> None:
+        self._gate = gate
+        self._history = history
+        self._dispatches = Dispatches(gate.store)
+
+    def draft(self, caller: Caller, arguments: dict[str, JsonValue]) -> Draft:
+        given = self.read(arguments)
+        to = _recipient(given.to)
+        _view(given.text, self._sender(caller, to))
+        fields: dict[str, JsonValue] = {"to": to, "text": given.text}
+        action = Action(
+            kind="message", tool=self.name, input=fields, target=to, description="Sends a chat message."
+        )
+        return Draft(action, success_check=SuccessCheck(evidence=("message_id",)))
+
+    def run(self, job: Job) -> Output:
+        given = self.read(job.input)
+        to = _recipient(given.to)
+        sender = self._sender(job.caller, to)
+        send = self._to_inbox if platform_of(to) == "web" else self._to_chat
+        receipt = send(job, sender, to, given.text)
+        if receipt.message_id:
+            evidence: JsonValue = {"conversation": receipt.conversation, "message_id": receipt.message_id}
+            return Output(
+                "Sent.", Result(ok=True, evidence=evidence, provider=platform_of(to), account=sender)
+            )
+        if receipt.refusal or not receipt.tried:
+            raise Invalid(
+                f"It was not sent: {receipt.refusal or 'the platform could not be reached in time.'}"
+            )
+        why = "The platform did not confirm it. It may or may not have arrived."
+        return Output(why, Result(ok=False, stopped=why, unknowns=("Whether the message arrived.",)))
+
+    def _to_chat(self, job: Job, sender: str, to: str, text: str) -> Receipt:
+        name, deadline = job.request.id, time.monotonic() + _PATIENCE_SECONDS
+        self._dispatches.send(name, sender, to, _view(text, sender))
+        while not (
+            self._dispatches.receipt(name).is_final or time.monotonic() > deadline or job.stop.wait(0.05)
+        ):
+            pass
+        return self._dispatches.withdraw(name)
+
+    def _to_inbox(self, job: Job, sender: str, to: str, text: str) -> Receipt:
+        store, title = self._gate.store, f"Sent for {sender}"
+        entry = Entry(
+            run=job.request.id,
+            at=store.now(),
+            person=to,
+            text=text,
+            by_bot=True,
+            title=title,
+            sources=(f"a message from {sender}",),
+        )
+        transaction = store.transaction()
+        self._history.stage(transaction, to, entry)
+        transaction.commit()
+        return Receipt(True, to, job.request.id)
+
+    def _sender(self, caller: Caller, to: str) -> str:
+        """The identity that the message is sent for, which its readers can recognise."""
+        access, platform = self._gate.access, platform_of(to)
+        if platform == "web":
+            if not access.admits(to):
+                raise Invalid(f"{to} has no inbox here.")
+            return caller.person
+        known = (caller.person, *access.identities(caller.person))
+        if not (sender := next((each for each in known if platform_of(each) == platform), None)):
+            raise Forbidden(f"They have no identity on {PLATFORM_NAMES[platform]} linked to their account.")
+        if not access.admits(sender, to):
+            raise Forbidden(f"A manager has blocked {to}.")
+        return sender
+
+
+def _recipient(text: str) -> str:
+    with suppress(ValueError):
+        return parse_person(text)
+    try:
+        return parse_conversation(text)
+    except ValueError as error:
+        raise Invalid(f"to: {error}") from None
+
+
+def _view(text: str, sender: str) -> View:
+    view = View("", tuple(prose.blocks(text)))
+    if not view.fits(prose.MESSAGE_UNITS, 20):
+        raise Invalid("text: it does not fit in one message. Shorten it.")
+    return replace(view, blocks=(*view.blocks, Mention("Sent for", sender)))

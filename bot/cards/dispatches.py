@@ -1,0 +1,82 @@
+"""Messages that a person has approved. Unlike letters, each gets a receipt, and none waits for long."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ringi.bot.access.identity import parse_conversation, parse_person, platform_of
+from ringi.bot.cards.ports import Messenger, Place, RouteClosed
+from ringi.bot.cards.stored import dump_view, load_view
+from ringi.bot.cards.view import View
+from ringi.bot.store.connection import Store
+from ringi.bot.store.outbox import Outbox
+
+_KEPT_SECONDS = 120  # If its sender dies, it is not sent long after its request says "unknown".
+
+
+@dataclass(frozen=True)
+class Receipt:
+    tried: bool = False
+    conversation: str = ""
+    message_id: str = ""
+    refusal: str = ""
+
+    @property
+    def is_final(self) -> bool:
+        return bool(self.message_id or self.refusal)
+
+
+@dataclass(frozen=True)
+class Dispatches:
+    store: Store
+
+    def send(self, name: str, sender: str, to: str, view: View) -> None:
+        transaction, key = self.store.transaction(), self._key(name)
+        transaction.add("HSET", key, "state", "due", "sender", sender, "to", to, "view", dump_view(view))
+        transaction.add("EXPIRE", key, _KEPT_SECONDS)
+        Outbox(self.store, platform_of(to)).add(transaction, to, f"dispatch:{name}", self.store.now())
+        transaction.commit()
+
+    def receipt(self, name: str) -> Receipt:
+        tried, *rest = self.store.redis.hmget(
+            self._key(name), "tried", "conversation", "message_id", "refusal"
+        )
+        return Receipt(bool(tried), *(value or "" for value in rest))
+
+    def withdraw(self, name: str) -> Receipt:
+        """No attempt begins after this."""
+        self.store.redis.hdel(self._key(name), "state")
+        return self.receipt(name)
+
+    def deliver(self, name: str, messenger: Messenger, again: bool) -> None:
+        key = self._key(name)
+        if (record := self.store.redis.hgetall(key)).get("state") != "due":
+            return
+        try:
+            place = _locate(messenger, record["sender"], record["to"])
+            attempt = self.store.transaction()
+            attempt.expect(key, "state", "due")
+            attempt.add("HSET", key, "tried", 1)
+            if not attempt.commit():
+                return
+            posted = messenger.post(place, load_view(record["view"]), name, again)
+            outcome = {"conversation": posted.place.conversation, "message_id": posted.message_id}
+        except RouteClosed as closed:
+            outcome = {"refusal": str(closed) or "The platform refused it."}
+        with self.store.redis.pipeline() as pipeline:
+            pipeline.hset(key, mapping=outcome | {"state": "done"}).expire(key, _KEPT_SECONDS).execute()
+
+    def _key(self, name: str) -> str:
+        return self.store.key("dispatch", name)
+
+
+def _locate(messenger: Messenger, sender: str, to: str) -> Place:
+    """On Discord and Telegram, a person's id looks like a conversation's."""
+    refusal = RouteClosed(f"{to} is neither a conversation nor a person")
+    try:
+        with suppress(ValueError):
+            return messenger.locate(sender, parse_conversation(to))
+    except RouteClosed as closed:
+        refusal = closed
+    with suppress(ValueError):
+        return messenger.locate(parse_person(to), None)
+    raise refusal

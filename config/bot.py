@@ -1,0 +1,45 @@
+"""The tables of `ringi.toml` that say what the built-in bot may reach."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from ringi.config.organisation import Table, check_target
+
+
+def _domain(text: str) -> str:
+    name = text.lower().removeprefix("*.").strip(".")
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):
+        raise ValueError(
+            f"{text[:60]!r} is not a domain; write it as example.com, with no scheme, port or path"
+        )
+    return name.encode("idna").decode()
+
+
+Domain = Annotated[str, AfterValidator(_domain)]
+
+
+class Fetch(Table):
+    """Each domain stands for its subdomains too."""
+
+    enabled: bool = True
+    allow: tuple[Domain, ...] = ()
+    deny: tuple[Domain, ...] = ()
+    private: tuple[Domain, ...] = ()
+
+
+class Connector(Table):
+    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,19}$")
+    command: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    url: SecretStr | None = None
+    token_env: str | None = None
+    trusted: bool = False
+    people: tuple[str, ...] = ()
+    timeout: float = Field(120, gt=0, allow_inf_nan=False)
+
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        check_target(self.command, self.env, self.url, self.token_env)
+        return self
