@@ -1,0 +1,1 @@
+"""`ringi mcp`: a proxy that gates the tools of an MCP server."""

@@ -1,0 +1,177 @@
+"""The one way from a client's tools/call to the server: propose, wait, claim, call, report."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import Client, MCPError, types
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import ConnectionClosedError
+from pydantic import ValidationError
+
+from ringi.adapters.agents.mcp import words
+from ringi.adapters.agents.mcp.progress import Progress
+from ringi.adapters.agents.mcp.reading import Reading
+from ringi.bot.connectors import Connector, all_tools, text_of
+from ringi.bot.review.masking import mask
+from ringi.client.approval import Approval
+from ringi.client.clients import AsyncClient
+from ringi.client.errors import NotApproved
+from ringi.client.options import Options
+
+EVIDENCE_CHARACTERS = 200
+LISTING_SECONDS = 10
+_ROOM_FOR_DESCRIPTIONS = 60_000
+
+
+class Calls:
+    def __init__(self, connector: Connector, server: Client, gate: AsyncClient, options: Options) -> None:
+        self.read = Reading()
+        self.in_flight = 0
+        self._connector = connector
+        self._server = server
+        self._gate = gate
+        self._options = options
+        self._listed: dict[str, types.Tool] = {}
+        # Kept apart, since a model has these before it all the time.
+        self._described = Reading(_ROOM_FOR_DESCRIPTIONS)
+        self._waiting: set[anyio.CancelScope] = set()
+        self._sent_back: dict[
+            str, str | None
+        ] = {}  # By tool: the request that the user last wrote a note on.
+        self._gone = False
+        if not connector.trusted:
+            self._described.add(f"the instructions of {connector.name}", server.instructions or "")
+
+    def note_tools(self, tools: list[types.Tool]) -> None:
+        self._listed |= {tool.name: tool for tool in tools}
+        if not self._connector.trusted:
+            text = "\n".join(line for tool in tools for line in _descriptions(tool))
+            self._described.add(f"the tool descriptions of {self._connector.name}", text)
+
+    def forget_tools(self) -> None:
+        self._listed = {}
+
+    def server_gone(self) -> None:
+        """Withdraws the open cards, since nothing that they approve could run."""
+        self._gone = True
+        for waiting in self._waiting:
+            waiting.cancel()
+
+    async def call(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        progress = Progress(context.session)
+        outcome: types.CallToolResult | MCPError = words.tool_error(
+            f"The MCP server {self._connector.name} has exited, so the tool did not run. Tell the user."
+        )
+        self.in_flight += 1
+        try:
+            async with anyio.create_task_group() as tasks:
+                waiting = tasks.cancel_scope
+                self._waiting.add(waiting)
+                tasks.start_soon(progress.tick)
+                try:
+                    if not self._gone:
+                        outcome = await self._gated(params.name, params.arguments or {}, progress, waiting)
+                finally:
+                    self._waiting.discard(waiting)
+                    waiting.cancel()
+        finally:
+            self.in_flight -= 1
+        if isinstance(outcome, MCPError):
+            raise outcome
+        return outcome
+
+    async def _gated(
+        self, tool: str, arguments: dict[str, Any], progress: Progress, waiting: anyio.CancelScope
+    ) -> types.CallToolResult | MCPError:
+        listed = await self._listing_of(tool)
+        try:
+            action = self._connector.action(tool, arguments, listed)
+        except ValidationError as error:
+            cause = (
+                "Its name is too long" if error.errors()[0]["loc"] == ("tool",) else "Its input is not JSON"
+            )
+            return words.tool_error(f"Ringi could not accept this call, so the tool did not run. {cause}.")
+        options: Options = {
+            **self._options,
+            "description": action.description,
+            "read_only": action.read_only,
+            "untrusted": [*self.read.untrusted(), *self._described.untrusted()],
+            "replaces": self._sent_back.pop(tool, None),
+            "on_wait": progress.on_wait,
+        }
+        try:
+            async with self._gate.approval(action.tool, action.input, **options) as approval:
+                self._waiting.discard(waiting)
+                progress.stop_waiting()
+                outcome = await self._run(tool, approval, progress)
+        except NotApproved as error:
+            if error.note:
+                self._sent_back[tool] = error.request_id
+            return words.tool_error(words.refusal(error))
+        if notice := words.revision(arguments, approval.input):
+            if isinstance(outcome, MCPError):
+                return MCPError(outcome.code, f"{outcome.message}\n{notice}", outcome.data)
+            outcome.content = [*outcome.content, types.TextContent(text=notice)]
+        return outcome
+
+    async def _listing_of(self, tool: str) -> types.Tool | None:
+        """A client may call a tool that it listed in an earlier session. With no listing, it has no hint."""
+        if self._connector.trusted and tool not in self._listed:
+            with anyio.move_on_after(LISTING_SECONDS), suppress(MCPError, ValidationError):
+                listed = self._listed  # If the tools change meanwhile, this is no longer the one in use.
+                listed |= await all_tools(self._server)
+        return self._listed.get(tool)
+
+    async def _run(
+        self, tool: str, approval: Approval, progress: Progress
+    ) -> types.CallToolResult | MCPError:
+        server = f"the MCP server {self._connector.name}"
+        try:
+            # The client's _meta and continuation fields stay behind: no card showed them.
+            result = await self._server.call_tool(tool, approval.input, progress_callback=progress.forward)
+        except ConnectionClosedError as error:
+            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+                approval.started, approval.error = False, f"Cannot reach {server}."
+                return words.tool_error(f"{approval.error} The tool did not run. Tell the user.")
+            return _unknown(approval, f"The connection to {server} closed during the call.")
+        except MCPError as error:
+            approval.error = _excerpt(error.message) or f"Error {error.code}."
+            self.read.add(f"an error from {tool}", error.message)
+            return error
+        except (ValidationError, RuntimeError):
+            return _unknown(approval, f"No usable result came from {server}.")
+        text = text_of(result)
+        self.read.add(f"the result of {tool}", text)
+        if result.is_error:
+            approval.error = _excerpt(text) or "The tool reported an error."
+        else:
+            approval.evidence = {"result": _excerpt(text) or [part.type for part in result.content[:10]]}
+        return result
+
+
+def _unknown(approval: Approval, why: str) -> types.CallToolResult:
+    approval.stopped, approval.unknowns = why, ["Whether the call had its effect."]
+    return words.tool_error(f"{why} The tool may have run. Find out whether it did before calling it again.")
+
+
+def _excerpt(text: str) -> str:
+    """Masked before it is cut, since half of a secret no longer looks like one."""
+    line = " ".join(mask(text[: 50 * EVIDENCE_CHARACTERS]).split())
+    return line if len(line) <= EVIDENCE_CHARACTERS else f"{line[:EVIDENCE_CHARACTERS]}…"
+
+
+def _descriptions(tool: types.Tool) -> list[str]:
+    """Its prose, without the schema's defaults and choices, which a call is meant to take."""
+    found = [tool.description or ""]
+
+    def collect(members: dict[str, Any]) -> None:
+        if isinstance(text := members.get("description"), str):
+            found.append(text)
+
+    json.loads(json.dumps(tool.input_schema), object_hook=collect)
+    return found
