@@ -5,6 +5,7 @@ import re
 from telegram import Message, MessageEntity
 
 from ringi.adapters.telegram.render import PROMPT_FOOTER
+from ringi.bot.review.masking import mask
 
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 _QUOTES: list[str | None] = [MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE]
@@ -70,6 +71,8 @@ def words_and_quotes(message: Message) -> tuple[str, str]:
         own = own[: entity.offset * 2] + own[(entity.offset + entity.length) * 2 :]
     parent = _parent(message)
     replied_to = _text(parent) if parent else message.quote.text if message.quote else ""
+    if parent and _is_ours(parent):  # A private reply may show a webhook's secret, which no model may read.
+        replied_to = mask(replied_to)
     words = _mention(message).sub("", own.decode("utf-16-le")).strip()
     return words, "\n".join(filter(None, [replied_to, *quotes.values()]))
 

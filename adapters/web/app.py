@@ -1,4 +1,4 @@
-"""The web process: the agents' API, the inbox and Slack's HTTP endpoint."""
+"""The web process: the agents' API, routines' webhooks, the inbox and Slack's HTTP endpoint."""
 
 from fastapi import FastAPI
 
@@ -8,6 +8,7 @@ from ringi.adapters.web.inbox import mount_inbox
 from ringi.adapters.web.limits import BodyLimit
 from ringi.adapters.web.problems import answer_errors_as_problems
 from ringi.adapters.web.schema import DESCRIPTION, complete_schema
+from ringi.adapters.web.webhooks import webhook_router
 from ringi.bot.core import Core
 
 
@@ -27,6 +28,7 @@ def create_app(core: Core) -> FastAPI:
     app.add_middleware(BodyLimit)
     answer_errors_as_problems(app)
     app.include_router(api_router(core, changes))
+    app.include_router(webhook_router(core))
     mount_inbox(app, core)
     if core.settings.slack_bot_token and core.settings.slack_signing_secret:
         from ringi.adapters.slack.http import slack_router

@@ -40,7 +40,8 @@ def candidates(action: Action, assessment: Assessment, rules: Sequence[Rule]) ->
 
 
 def _for_tool(action: Action, assessment: Assessment) -> list[Exact]:
-    if "*" in action.tool or not assessment.targets:
+    # A routine's name says nothing of what it will be told to do, so a rule about one is never narrow.
+    if "*" in action.tool or not assessment.targets or action.kind == "routine":
         return []
     folders = {posixpath.dirname(path) for path in assessment.paths}
     if assessment.plain_edit and len(folders) == 1:

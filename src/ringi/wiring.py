@@ -6,6 +6,7 @@ from ringi.bot.access.access import Access
 from ringi.bot.access.attachments import Attachments
 from ringi.bot.agent.assistant import Assistant
 from ringi.bot.agent.memory import Memory
+from ringi.bot.agent.routines.setup import add_routines
 from ringi.bot.agent.tools.fetch import FetchUrl
 from ringi.bot.agent.tools.memory import Forget, Remember
 from ringi.bot.agent.tools.messages import SendMessage
@@ -69,7 +70,7 @@ def build_core(settings: Settings) -> Core:
         settings, store, access, gate, timers, Desk(gate), rulebook, Lists(gate), background, assistant
     )
     updater.watchers.append(OutcomeIndex(store, ledger).watch)
-    for add in (_add_cards, add_members, add_organisation, add_audit, _add_bot):
+    for add in (_add_cards, add_members, add_organisation, add_audit, _add_bot, add_routines):
         add(core)
     core.background.repeat("secret", Attachments(settings, store).announce_secret, 2)
     return core

@@ -88,7 +88,7 @@ def test_the_schema_is_complete(http):
     http.get("/openapi.json")
     response = http.get("/openapi.json")
     schema = response.json()
-    assert len(schema["paths"]) == 10
+    assert len(schema["paths"]) == 11
     body = schema["paths"]["/v1/requests"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert body["required"] == ["requester", "action"]
     named = {reference.rpartition("/")[2] for reference in re.findall(r'"\$ref":"(.*?)"', response.text)}

@@ -1,0 +1,1 @@
+"""Work that the bot does by itself, on a schedule or on an inbound event."""

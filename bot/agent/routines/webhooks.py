@@ -1,0 +1,110 @@
+"""Inbound events: who may send one, and how it is kept until its run starts."""
+
+import hmac
+from dataclasses import dataclass
+
+from ringi.bot.access.access import Access
+from ringi.bot.agent.routines.book import Book
+from ringi.bot.agent.routines.routine import Event, Routine, token
+from ringi.bot.errors import Conflict, Forbidden, Invalid, Refusal
+from ringi.bot.requests.proposal import fingerprint
+from ringi.bot.requests.request import Record
+from ringi.config.settings import Settings
+
+EVENT_BYTES = 40_000
+MOST_WAITING = 20
+PATH = "/v1/routines/{routine_id}/events"
+_REMEMBERED_SECONDS = 7 * 86_400
+
+
+class Unauthenticated(Refusal):
+    """There is no such webhook, or the sender does not hold its secret. They are not told which."""
+
+
+class QueueFull(Refusal):
+    """Too many events wait already."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    body: bytes
+    bearer: str = ""
+    signature: str = ""  # `sha256=` and the body's HMAC, in hex.
+    key: str = ""  # The sender's name for this delivery, the same when it is repeated.
+    kind: str = ""
+
+
+class Receipt(Record):
+    event: str
+    repeat: bool = False
+
+
+@dataclass(frozen=True)
+class Webhooks:
+    settings: Settings
+    book: Book
+    access: Access
+
+    def url(self, routine: Routine) -> str:
+        return self.settings.base_url + PATH.format(routine_id=routine.id)
+
+    def secret(self, routine: Routine) -> str:
+        return self._derive(routine.id, routine.salt)
+
+    def rotate(self, seen: Routine) -> Routine:
+        return self.book.change(seen, lambda routine: routine.but(salt=token()))
+
+    def receive(self, routine_id: str, delivery: Delivery) -> Receipt:
+        """Returns once the event is stored."""
+        store, digest = self.book.store, fingerprint(delivery.body.hex())
+        while True:
+            routine, transaction = self._authenticate(routine_id, delivery), store.transaction()
+            event = Event(id=token(), at=store.now(), text=_text(delivery))
+            if delivery.key:
+                key = store.key("routine-delivery", routine.id, fingerprint(delivery.key))
+                if earlier := store.redis.hgetall(key):
+                    if earlier["digest"] != digest:
+                        raise Conflict("This delivery's key was used for another body. Send a new key.")
+                    return Receipt(event=earlier["event"], repeat=True)
+                transaction.add("HSET", key, "event", event.id, "digest", digest)
+                transaction.add("EXPIRE", key, _REMEMBERED_SECONDS)
+            self._require_open(routine)
+            transaction.add("RPUSH", self.book.events_key(routine.id), event.model_dump_json())
+            self.book.stage(transaction, routine.but(waiting=routine.waiting + 1))
+            if transaction.commit():
+                return Receipt(event=event.id)
+
+    def _authenticate(self, routine_id: str, delivery: Delivery) -> Routine:
+        routine = self.book.readable(routine_id) if routine_id.isalnum() else None
+        secret = self._derive(routine_id, routine.salt if routine else "").encode()
+        signature = f"sha256={hmac.digest(secret, delivery.body, 'sha256').hex()}".encode()
+        holds_it = hmac.compare_digest(delivery.bearer.strip().encode(), secret)
+        signed_it = hmac.compare_digest(delivery.signature.strip().lower().encode(), signature)
+        if not (holds_it or signed_it) or routine is None or routine.schedule:
+            raise Unauthenticated(
+                "No webhook has this address and secret. Its owner gets both with /ringi routines. Send the "
+                "secret as 'Authorization: Bearer SECRET', or sign the body in X-Hub-Signature-256."
+            )
+        return routine
+
+    def _require_open(self, routine: Routine) -> None:
+        if "chat" not in self.access.permissions(routine.owner.person, routine.owner.conversation):
+            raise Forbidden("The routine's owner may no longer use this Ringi. The event was not stored.")
+        if routine.paused:
+            raise Conflict("The routine is paused. The event was not stored.", "paused")
+        if routine.waiting >= MOST_WAITING:
+            raise QueueFull(f"{MOST_WAITING} events are waiting, so this one was not stored. Send it later.")
+
+    def _derive(self, routine_id: str, salt: str) -> str:
+        """A signature cannot be checked against a hash, and Redis alone must not yield the secret."""
+        assert self.settings.secret_key
+        key = self.settings.secret_key.get_secret_value().encode()
+        return "whsec_" + hmac.digest(key, f"webhook:{routine_id}:{salt}".encode(), "sha256").hex()[:48]
+
+
+def _text(delivery: Delivery) -> str:
+    try:
+        body = delivery.body.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Invalid("The body is not UTF-8. Send text or JSON, encoded as UTF-8.") from None
+    return f"Event: {delivery.kind}\n{body}" if delivery.kind else body
