@@ -17,6 +17,12 @@ def _domain(text: str) -> str:
     return name.encode("idna").decode()
 
 
+def _name(text: str) -> str:
+    if not re.fullmatch(r"(?=.{1,24}$)[a-z0-9]+([_-][a-z0-9]+)*", text.lower()):
+        raise ValueError("use up to 24 letters and digits, with single hyphens or underscores between")
+    return text.lower()
+
+
 Domain = Annotated[str, AfterValidator(_domain)]
 
 
@@ -30,13 +36,14 @@ class Fetch(Table):
 
 
 class Connector(Table):
-    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,19}$")
+    name: Annotated[str, AfterValidator(_name)]
     command: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
     url: SecretStr | None = None
     token_env: str | None = None
     trusted: bool = False
-    people: tuple[str, ...] = ()
+    computer: bool = False
+    only_for: tuple[str, ...] = ()
     timeout: float = Field(120, gt=0, allow_inf_nan=False)
 
     @model_validator(mode="after")

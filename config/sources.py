@@ -5,7 +5,7 @@ A hook loads this before every tool call, so each parser is imported only when i
 
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,6 +65,12 @@ def read_note(home: Path, name: str) -> str | None:
 def read_sources() -> dict[str, Given]:
     """Every value meant for Ringi, by field name. An empty value counts as unset."""
     return _toml() | _variables(_dotenv(), DOTENV) | read_environment()
+
+
+def read_variables(names: Iterable[str]) -> dict[str, str]:
+    """Those of these that are set, in the environment or else in `.env`."""
+    known = {**_dotenv(), **os.environ}
+    return {name: value for name in names if (value := (known.get(name) or "").strip())}
 
 
 def read_environment() -> dict[str, Given]:

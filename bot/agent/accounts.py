@@ -51,4 +51,6 @@ def for_person(request: Request, discreet: bool) -> str:
     if request.result and request.result.started:
         lead = "Not finished"
     why = f"{wording.headline(request)}." if discreet else wording.status(request)
+    if request.result and request.result.error and not discreet:
+        why += f" {wording.line(request.result.error, 200)}"
     return f"{lead} ({name(request, discreet)}). {why}"

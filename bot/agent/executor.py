@@ -51,8 +51,6 @@ class Executor:
     def settle(self, run: Run, step: Step, tools: Mapping[str, Tool], watch: Watch) -> Request:
         """Takes the step as far as it can go now. Safe to repeat after a crash at any point."""
         request = self.withdraw(step) if watch.should_stop() else self.latest(step)
-        if request.state is State.APPROVED and request.proposal.action.tool not in tools:
-            request = self.withdraw(step)
         is_ours = request.claim is not None and request.claim.id == step.token
         if step.result is None and step.started:
             step.text = _INTERRUPTED
@@ -70,7 +68,8 @@ class Executor:
 
     def _execute(self, run: Run, step: Step, tool: Tool | None, request: Request, watch: Watch) -> None:
         if tool is None or watch.should_stop():
-            step.result = Result(ok=False, started=False, error="It was withdrawn before it began.")
+            why = "The turn was stopped." if tool else "The bot no longer has this tool."
+            step.result = Result(ok=False, started=False, error=why)
             return self.runs.save(run)
         step.started = True
         self.runs.save(run)

@@ -152,13 +152,14 @@ class Loop:
             draft = tools[call.name].draft(caller, arguments)
             sent_back = (each for each in run.shortfalls if each.sent_back and each.tool == call.name)
             later = (each for each in self._later(run) if each.caller == caller and caller.origin == "chat")
+            descriptions = (tool.untrusted for tool in tools.values() if tool.untrusted)
             proposal = Proposal(
                 requester=caller.person,
                 conversation=caller.conversation,
                 origin=caller.origin,
                 # A "wait, don't" that is still queued must reach the reviewer now.
                 user_messages=(*run.said, *(text for each in later for text in each.said)),
-                untrusted=tuple(dict.fromkeys(run.untrusted)),
+                untrusted=tuple(dict.fromkeys([*run.untrusted, *descriptions])),
                 purpose=call.purpose and call.purpose[:_PURPOSE_CHARACTERS],
                 parent=frame.parent,
                 replaces=next((each.request_id for each in sent_back), None),

@@ -61,6 +61,7 @@ class Output:
 class Tool(ABC):
     name: str
     description: str
+    untrusted: Untrusted | None = None  # Its description, when a stranger wrote that.
 
     @abstractmethod
     def parameters(self) -> Mapping[str, object]:

@@ -1,5 +1,6 @@
 """Messages that a person has approved. Unlike letters, each gets a receipt, and none waits for long."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -31,7 +32,9 @@ class Dispatches:
 
     def send(self, name: str, sender: str, to: str, view: View) -> None:
         transaction, key = self.store.transaction(), self._key(name)
-        transaction.add("HSET", key, "state", "due", "sender", sender, "to", to, "view", dump_view(view))
+        transaction.add(
+            "HSET", key, "state", "due", "sender", sender, "to", to, "view", json.dumps(dump_view(view))
+        )
         transaction.add("EXPIRE", key, _KEPT_SECONDS)
         Outbox(self.store, platform_of(to)).add(transaction, to, f"dispatch:{name}", self.store.now())
         transaction.commit()
@@ -58,7 +61,7 @@ class Dispatches:
             attempt.add("HSET", key, "tried", 1)
             if not attempt.commit():
                 return
-            posted = messenger.post(place, load_view(record["view"]), name, again)
+            posted = messenger.post(place, load_view(json.loads(record["view"])), name, again)
             outcome = {"conversation": posted.place.conversation, "message_id": posted.message_id}
         except RouteClosed as closed:
             outcome = {"refusal": str(closed) or "The platform refused it."}

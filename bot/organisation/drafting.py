@@ -8,6 +8,7 @@ from ringi.bot.errors import Invalid
 from ringi.bot.organisation.charter import Charter, Clause, Spot, Trigger
 from ringi.bot.requests.proposal import Kind, fingerprint
 from ringi.bot.rules.rule import RuleKind, write_rule
+from ringi.config.bot import Connector
 from ringi.config.load import checked_url
 from ringi.config.organisation import Hook, RuleEntry, Unattended
 from ringi.config.settings import Settings
@@ -18,10 +19,7 @@ _Groups = dict[str, set[str]]
 
 
 def draft(settings: Settings) -> Charter:
-    groups = {
-        name: {_parsed(_member, text, f"groups.{name}[{at}]") for at, text in enumerate(members, 1)}
-        for name, members in settings.groups.items()
-    }
+    groups = _groups(settings)
     spots = [(entry, _spot(entry, f"unattended[{at}]")) for at, entry in enumerate(settings.unattended, 1)]
     return Charter(
         enforce=settings.organisation.enforce,
@@ -36,6 +34,18 @@ def draft(settings: Settings) -> Charter:
 def hook_id(hook: Hook) -> str:
     fields = hook.model_dump(mode="json", exclude_defaults=True)
     return fingerprint([fields, hook.url and hook.url.get_secret_value()])[:16]
+
+
+def members_named(names: tuple[str, ...], settings: Settings, place: str) -> tuple[str, ...]:
+    """The identities in these groups."""
+    return _members(names, _groups(settings), place)
+
+
+def _groups(settings: Settings) -> _Groups:
+    return {
+        name: {_parsed(_member, text, f"groups.{name}[{at}]") for at, text in enumerate(members, 1)}
+        for name, members in settings.groups.items()
+    }
 
 
 def _member(text: str) -> str:
@@ -69,6 +79,16 @@ def _clauses(settings: Settings, groups: _Groups) -> Iterator[Clause]:
         yield Clause(rule=rule, exempt=_members(entry.exempt, groups, f"{place}.exempt"))
 
 
+def check_reach(entry: Hook | Connector, place: str) -> None:
+    if entry.url:
+        _parsed(checked_url, entry.url.get_secret_value(), f"{place}.url")
+    for field, name in (*(("env", name) for name in entry.env), ("token_env", entry.token_env)):
+        if name and not name.isidentifier():
+            raise fault(f"{place}.{field}", "give the name of an environment variable, not its value")
+        if name and is_ringi_variable(name.upper()):
+            raise fault(f"{place}.{field}", f"{name} is Ringi's own; pass a variable of another name")
+
+
 def _trigger(hook: Hook, place: str) -> Trigger:
     kinds = tuple(map(plain_name, hook.kind))
     for kind in kinds:
@@ -76,13 +96,7 @@ def _trigger(hook: Hook, place: str) -> Trigger:
             raise fault(f"{place}.kind", f"{kind[:40]!r} is not known; {choices(kind, get_args(Kind))}")
     if any("," in tool or "|" in tool for tool in hook.tool):
         raise fault(f"{place}.tool", 'write several tools as a list, such as ["bash", "send_*"]')
-    if hook.url:
-        _parsed(checked_url, hook.url.get_secret_value(), f"{place}.url")
-    for field, name in (*(("env", name) for name in hook.env), ("token_env", hook.token_env)):
-        if name and not name.isidentifier():
-            raise fault(f"{place}.{field}", "give the name of an environment variable, not its value")
-        if name and is_ringi_variable(name.upper()):
-            raise fault(f"{place}.{field}", f"{name} is Ringi's own; give the hook a variable of its own")
+    check_reach(hook, place)
     return Trigger(
         id=hook_id(hook),
         name=hook.name or place,

@@ -5,12 +5,8 @@ from pathlib import Path
 from ringi.bot.access.access import Access
 from ringi.bot.access.attachments import Attachments
 from ringi.bot.agent.assistant import Assistant
-from ringi.bot.agent.memory import Memory
+from ringi.bot.agent.equipment import add_tools
 from ringi.bot.agent.routines.setup import add_routines
-from ringi.bot.agent.tools.fetch import FetchUrl
-from ringi.bot.agent.tools.memory import Forget, Remember
-from ringi.bot.agent.tools.messages import SendMessage
-from ringi.bot.agent.tools.subagents import LaunchSubAgent
 from ringi.bot.audit.upkeep import add_audit
 from ringi.bot.background import Background
 from ringi.bot.cards.answers import Answers
@@ -78,19 +74,7 @@ def build_core(settings: Settings) -> Core:
 
 def _add_bot(core: Core) -> None:
     core.assistant.register(core.desk)
-    toolbox, memory = core.assistant.toolbox, Memory(core.store)
-    tools = [
-        SendMessage(core.gate, core.assistant.history),
-        Remember(memory),
-        Forget(memory),
-        LaunchSubAgent(),
-    ]
-    if core.settings.fetch.enabled:
-        tools.append(FetchUrl(core.settings.fetch))
-    toolbox.sources.append(lambda _caller: tools)
-    toolbox.notes.append(memory.recite)
-    if core.settings.bot_model:
-        memory.register(core.desk)
+    add_tools(core)
 
 
 def _add_cards(core: Core) -> None:

@@ -1,0 +1,111 @@
+"""Sessions with the bot's MCP servers. Each person has their own, as a server may keep state."""
+
+import asyncio
+import json
+import logging
+import threading
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp import Client, MCPError, types
+
+from ringi.bot.connectors import Connector, Unavailable, all_tools, connect
+
+_IDLE_SECONDS = 600
+_LISTING_SECONDS = 300
+_REST_AFTER_FAILURE = 30
+_MOST_PATIENCE = 20  # A slower server goes on starting, and its tools are there for a later turn.
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Session:
+    client: "asyncio.Future[Client]"
+    closed: asyncio.Event = field(default_factory=asyncio.Event)
+    used_at: float = field(default_factory=time.monotonic)
+    keeper: "asyncio.Task[None] | None" = None
+
+
+class Connections:
+    def __init__(self) -> None:
+        self._sessions: dict[tuple[str, str], _Session] = {}
+        self._listings: dict[str, tuple[float, list[types.Tool]]] = {}
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="ringi-connectors", daemon=True).start()
+
+    def tools(self, connector: Connector, person: str) -> "Future[list[types.Tool]]":
+        """None of them while the server is unavailable, which is logged."""
+        return asyncio.run_coroutine_threadsafe(self._list(connector, person), self._loop)
+
+    def call(
+        self, connector: Connector, person: str, tool: str, arguments: dict[str, Any]
+    ) -> "Future[types.CallToolResult]":
+        """Fails with `Unavailable` only if the call was not sent."""
+
+        async def call() -> types.CallToolResult:
+            session = self._session(connector, person)
+            client = await asyncio.shield(session.client)
+            session.used_at = float("inf")
+            try:
+                return await client.call_tool(tool, arguments)
+            finally:
+                session.used_at = time.monotonic()
+
+        return asyncio.run_coroutine_threadsafe(call(), self._loop)
+
+    async def _list(self, connector: Connector, person: str) -> list[types.Tool]:
+        good_until, tools = self._listings.get(connector.name, (0, []))
+        if time.monotonic() < good_until:
+            return tools
+        try:
+            async with asyncio.timeout(_MOST_PATIENCE):
+                client = await asyncio.shield(self._session(connector, person).client)
+                tools, life = list((await all_tools(client)).values()), _LISTING_SECONDS
+        except (Unavailable, MCPError, TimeoutError, ValueError) as error:
+            log.warning(
+                "The bot goes without %s for now. %s", connector.name, error or "It is slow to answer."
+            )
+            tools, life = [], _REST_AFTER_FAILURE
+        self._listings[connector.name] = time.monotonic() + life, tools
+        return tools
+
+    def _session(self, connector: Connector, person: str) -> _Session:
+        session = self._sessions.get((connector.name, person))
+        if session is None or session.closed.is_set():
+            session = self._sessions[connector.name, person] = _Session(self._loop.create_future())
+            session.keeper = asyncio.create_task(self._keep(connector, session))
+        return session
+
+    async def _keep(self, connector: Connector, session: _Session) -> None:
+        async def forget_listing(message: object) -> None:
+            if isinstance(message, types.ToolListChangedNotification):
+                self._listings.pop(connector.name, None)
+
+        try:
+            async with connect(connector, forget_listing, session.closed.set) as client:
+                session.client.set_result(client)
+                closing = asyncio.create_task(session.closed.wait())
+                while not closing.done() and time.monotonic() - session.used_at < _IDLE_SECONDS:
+                    await asyncio.wait([closing], timeout=10)
+                session.closed.set()
+        except Unavailable as error:
+            session.client.set_exception(error)
+        except Exception as error:
+            log.warning("The session with %s ended: %s", connector.name, type(error).__name__)
+        finally:
+            session.closed.set()
+
+
+def described(tool: types.Tool) -> str:
+    """Its prose, without the schema's defaults and choices, which a call is meant to take."""
+    found = [tool.description or ""]
+
+    def collect(members: dict[str, Any]) -> None:
+        if isinstance(text := members.get("description"), str):
+            found.append(text)
+
+    json.loads(json.dumps(tool.input_schema), object_hook=collect)
+    return "\n".join(found)
