@@ -20,6 +20,7 @@ from ringi.adapters.agents.tool_gate import (
     Refused,
     ToolCall,
     ToolGate,
+    faults,
     misfit,
     not_run,
     revision,
@@ -154,15 +155,14 @@ def _fault(tool: BaseTool, arguments: dict[str, Any]) -> str | None:
     try:
         schema.model_validate(dict(arguments))
     except ValidationError as error:
-        faults = [each for each in error.errors() if not injected.intersection(each["loc"][:1])]
-        return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in faults)
+        return faults(each for each in error.errors() if not injected.intersection(each["loc"][:1]))
     return None
 
 
 def _messages(state: object, key: str) -> list[BaseMessage]:
     if not isinstance(state, list):
         state = state.get(key, []) if isinstance(state, Mapping) else getattr(state, key, [])
-    return convert_to_messages(state)  # type: ignore[arg-type]
+    return convert_to_messages(state)
 
 
 def _up_to(call_id: str | None, messages: list[BaseMessage]) -> list[BaseMessage]:

@@ -28,7 +28,11 @@ def gate(agent: AnyAgent, /, **options: Unpack[GateOptions]) -> AnyAgent:
         raise TypeError(f"gate() takes an Agent, not a {type(agent).__name__}.")
     if isinstance(agent, _Gated) and agent._ringi_own:
         raise TypeError(f"{agent.name!r} is gated already. For options that vary, use per_run.")
-    _convert(agent, ToolGate(**options), own=True)
+    tool_gate = ToolGate(**options)
+    _reach(
+        [tool for tool in agent.tools if not isinstance(tool, FunctionTool)], tool_gate
+    )  # Before any change.
+    _convert(agent, tool_gate, own=True)
     return agent
 
 
@@ -70,11 +74,12 @@ def _reach(tools: list[Tool], gate: ToolGate) -> None:
 
 
 def _gate_handoffs(agent: Agent[Any], gate: ToolGate) -> None:
+    agent.handoffs = list(agent.handoffs)  # Another agent may share the list.
     for place, given in enumerate(agent.handoffs):
         way = handoff(given) if isinstance(given, Agent) else given
         if not isinstance(way.on_invoke_handoff, _Transfer):
             agent.handoffs[place] = gated = copy.copy(way)
-            gated.on_invoke_handoff = transfer = _Transfer(way)
+            gated.on_invoke_handoff = transfer = _Transfer(way, gate)
             gated.failure_error_function = transfer.failed
         # Ahead of time, as a saved run may resume at that agent.
         if way._agent_ref and isinstance(target := way._agent_ref(), Agent):
@@ -82,15 +87,15 @@ def _gate_handoffs(agent: Agent[Any], gate: ToolGate) -> None:
 
 
 class _Transfer:
-    def __init__(self, way: Handoff[Any, Any]) -> None:
+    def __init__(self, way: Handoff[Any, Any], gate: ToolGate) -> None:
         self._way = way
+        self._gate = gate
 
     async def __call__(self, context: Context, arguments: str) -> Any:
         run = run_of(context)
-        if run.gate is None:  # An agent that is not gated shares this list of hand-offs.
-            return await self._way.on_invoke_handoff(context, arguments)
+        gate = run.join(self._gate, own=False)
         target = await run.hand_off(self._way, context, arguments)
-        _convert(target, run.gate)
+        _convert(target, gate)
         return target
 
     async def failed(self, context: Context, error: Exception) -> str:
@@ -107,6 +112,9 @@ class _Hooks(AgentHooks[Any]):
 
     def __init__(self, own: AgentHooks[Any]) -> None:
         self.own = own
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "own"), name)
 
     async def on_start(self, context: Any, agent: Any) -> None:
         await self.own.on_start(context, agent)

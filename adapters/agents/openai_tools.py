@@ -7,7 +7,6 @@ from typing import Any
 
 from agents import (
     FunctionTool,
-    ModelBehaviorError,
     RunContextWrapper,
     ToolInputGuardrailData,
     ToolInputGuardrailTripwireTriggered,
@@ -17,10 +16,21 @@ from agents import (
 )
 from agents import tool as sdk
 from agents.agent_tool_state import get_agent_tool_state_scope, peek_agent_tool_run_result
+from agents.function_schema import function_schema
 from agents.tool_context import ToolContext
+from pydantic import ValidationError
 
 from ringi.adapters.agents.openai_run import Run, calling_gate, identity, parse
-from ringi.adapters.agents.tool_gate import PAUSED, Refused, ToolCall, ToolGate, misfit, not_run, revision
+from ringi.adapters.agents.tool_gate import (
+    PAUSED,
+    Refused,
+    ToolCall,
+    ToolGate,
+    faults,
+    misfit,
+    not_run,
+    revision,
+)
 from ringi.client.approval import Approval
 
 
@@ -87,11 +97,12 @@ def _watched(tool: FunctionTool, approval: Approval) -> FunctionTool:
 
 def _fault(tool: FunctionTool, arguments: str) -> str | None:
     """Only a `@function_tool` can check its arguments without running."""
-    if prepare := getattr(tool.on_invoke_tool, "prepare_arguments", None):
+    if inspect.isfunction(function := getattr(tool, "__wrapped__", None)):
+        schema = function_schema(function, use_docstring_info=False, strict_json_schema=False)
         try:
-            prepare(arguments, tool.name)
-        except ModelBehaviorError as error:
-            return str(error)
+            schema.params_pydantic_model.model_validate(parse(arguments))
+        except ValidationError as error:
+            return faults(error.errors())
     return None
 
 

@@ -33,6 +33,7 @@ from ringi.adapters.agents.tool_gate import (
     Refused,
     ToolCall,
     ToolGate,
+    faults,
     misfit,
     not_run,
     revision,
@@ -148,12 +149,12 @@ async def _revised(ctx: RunContext[Any], asked: ToolCall, args: Arguments, appro
     try:
         valid = tool.args_validator.validate_json(json.dumps(approval.input), context=ctx.validation_context)
         # A validator may transform its value, which must not happen twice to those left alone.
-        args = valid | {name: args[name] for name in args if approval.input.get(name) == asked.input[name]}
+        kept = {name: args[name] for name in args if approval.input.get(name) == asked.input[name]}
+        args = {**valid, **kept}
         if tool.args_validator_func and inspect.isawaitable(check := tool.args_validator_func(ctx, **args)):
             await check
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        raise misfit(approval, "; ".join(faults)) from None
+        raise misfit(approval, faults(error.errors())) from None
     except (ModelRetry, ToolFailed) as error:
         raise misfit(approval, error) from None
     return args

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -46,6 +46,10 @@ class ToolCall:
 
 class Refused(Exception):
     """This call did not run. Unlike a NotApproved, it cannot have come from inside the tool."""
+
+
+class Repeated(Refused):
+    """It may have run before, so the model must not hear that nothing happened."""
 
 
 _above: ContextVar[tuple[History, Options] | None] = ContextVar("ringi_calling_agent", default=None)
@@ -110,13 +114,17 @@ class ToolGate:
         for each in options.get("untrusted", ()):
             history.see(each["source"], each["text"])
         named = [options.get("requester", client.requester), call.identity, call.tool, call.input]
-        options["idempotency_key"] = hashlib.sha256(json.dumps(named, sort_keys=True).encode()).hexdigest()
+        options["idempotency_key"] = hashlib.sha256(
+            json.dumps(named, sort_keys=True, default=str).encode()
+        ).hexdigest()
         options["user_messages"], options["untrusted"] = history.said, history.untrusted()
         inherited = cast(Options, {name: value for name, value in options.items() if name in _INHERITED})
         return client._attempt(call.tool, call.input, options), (history, inherited)
 
     def _options_of(self, call: ToolCall) -> Options:
         of_run = self._per_run(call.context) if self._per_run else Options()
+        if not isinstance(of_run, Mapping):
+            raise TypeError("per_run must return a dict of options, such as {'requester': 'slack:U123'}.")
         _check(of_run, Options.__optional_keys__, "What per_run returned")
         if not of_run.get("requester", True):  # The default requester is somebody else.
             raise Rejected("This run names no requester.")
@@ -143,18 +151,25 @@ def misfit(approval: Approval, cause: object) -> Refused:
     return Refused(f"The requester revised this call, but the tool does not accept the revision: {cause}")
 
 
+def faults(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors, without their links and values."""
+    return "; ".join(f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in errors)
+
+
 def not_run(refused: Refused) -> str:
-    return f"Ringi did not run this call. {refused}"
+    return f"Ringi did not {'repeat' if isinstance(refused, Repeated) else 'run'} this call. {refused}"
 
 
 def _continuation(call: ToolCall, error: NotApproved) -> ToolCall:
     """A tool that paused its run starts again from the top, so that is a new request. Nothing else is."""
     if isinstance(error, ClaimedElsewhere) and (request := error.request):
-        if request.state == "stopped" and PAUSED in request.reason:
+        result = request.fields.get("result") or {}
+        if request.state == "stopped" and result.get("stopped") == PAUSED:
             return replace(call, identity=request.id, input=request.action["input"])
-        raise Refused(f"It was taken up earlier, and its state is {request.state}. {request.reason}")
+        ending = f"{request.reason} {result.get('stopped') or result.get('error') or ''}".strip()
+        raise Repeated(f"It was taken up earlier, and its state is {request.state}. {ending}")
     if isinstance(error, Rejected) and error.status == 409 and error.request is None:
-        raise Refused("It was proposed earlier, in another context, and may have run then.")
+        raise Repeated("It was proposed earlier, in another context, and may have run then.")
     note = error.note if error.note and error.note not in str(error) else None
     raise Refused(f"{error} The requester's note: {note}" if note else str(error))
 
