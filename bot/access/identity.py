@@ -31,6 +31,11 @@ def local_id(name: str) -> str:
     return name.partition(":")[2]
 
 
+def inbox_of(person: str) -> str:
+    """Their own conversation in the web inbox."""
+    return person if platform_of(person) == "web" else f"web:{person.lower().replace(':', '/')}"
+
+
 def parse_person(text: str) -> str:
     """The canonical identity, however it was cased or spaced. Raises ValueError."""
     person = _parse(text, _PEOPLE, "an identity such as slack:U123, discord:456, telegram:789 or web:alice")

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 
 from ringi.bot.access.access import BUILT_IN_BOT
+from ringi.bot.access.identity import inbox_of
 from ringi.bot.agent.allowance import Allowance
 from ringi.bot.agent.briefing import Briefing, fenced
 from ringi.bot.agent.executor import Executor
@@ -93,7 +94,9 @@ class Assistant:
         if not text:
             raise Invalid("Say what you want done: /ringi ask list my files")
         self._begin(actor, text, (), None)
-        return notice("Working on it. The reply will appear in this conversation.")
+        in_inbox = actor.place.conversation == inbox_of(actor.person)
+        where = "on the Chat page" if in_inbox else "in this conversation"
+        return notice(f"Working on it. The reply will appear {where}.")
 
     def _stop_all(self, actor: Actor, _text: str) -> Reply:
         return notice("Stopping." if self.stop(actor.person) else "I am not working on anything for you.")
@@ -154,8 +157,8 @@ def _overruled(request: Request) -> Run:
         id=request.id,
         caller=Caller(
             person=request.requester,
-            conversation=proposal.conversation or request.requester,
-            private=request.platform == "web" or in_dm,
+            conversation=proposal.conversation or inbox_of(request.requester),
+            private=request.platform == "web" or in_dm or not proposal.conversation,
             origin=proposal.origin,
         ),
         prompt="(They have now allowed the call that the reviewer denied. Tell them how it ends.)",

@@ -39,6 +39,7 @@ class History:
         transaction.add("RPUSH", key, entry.model_dump_json(exclude_defaults=True))
         transaction.add("LTRIM", key, -_ENTRIES_KEPT, -1)
         transaction.add("PEXPIRE", key, int(self.kept_seconds * 1000))
+        transaction.add("PUBLISH", self.store.changes_channel, entry.person)  # Redraws their Chat page.
 
     def read(self, conversation: str, person: str) -> list[Entry]:
         """Oldest first, and only what this person could see."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 from redis import RedisError
 
+from ringi.bot.access.identity import platform_of
 from ringi.bot.agent import accounts
 from ringi.bot.agent.allowance import Allowance
 from ringi.bot.agent.briefing import Briefing
@@ -153,9 +154,11 @@ class Loop:
             sent_back = (each for each in run.shortfalls if each.sent_back and each.tool == call.name)
             later = (each for each in self._later(run) if each.caller == caller and caller.origin == "chat")
             descriptions = (tool.untrusted for tool in tools.values() if tool.untrusted)
+            # For a chat identity in the inbox, the card goes to their DM, and the inbox shows it too.
+            at_home = platform_of(caller.conversation) == platform_of(caller.person)
             proposal = Proposal(
                 requester=caller.person,
-                conversation=caller.conversation,
+                conversation=caller.conversation if at_home else None,
                 origin=caller.origin,
                 # A "wait, don't" that is still queued must reach the reviewer now.
                 user_messages=(*run.said, *(text for each in later for text in each.said)),

@@ -32,7 +32,7 @@ class Voice:
             sources=tuple(dict.fromkeys(each.source for each in reversed(run.untrusted)))[:3],
         )
         self.history.stage(transaction, caller.conversation, entry)
-        if platform_of(caller.person) != "web":  # The inbox draws the history itself.
+        if platform_of(caller.conversation) != "web":  # The inbox draws the history itself.
             for view in prose.views(text, notes, run.title, None if caller.private else caller.person):
                 Letters(self.store).stage(transaction, Letter(caller.person, caller.conversation, view))
 

@@ -15,16 +15,19 @@ _FENCE = re.compile(r"^[ \t]*```[\w+#.-]*[ \t]*$\n?", re.MULTILINE)
 
 
 def blocks(text: str) -> Iterator[Paragraph | Code]:
-    """Code fences become code blocks. No other markup is read."""
-    for index, part in enumerate(_FENCE.split(wording.block(text.replace("\r\n", "\n")))):
-        for piece in _pieces(part.strip("\n")):
-            yield Code("", piece) if index % 2 else Paragraph(piece)
+    """Each is small enough for a message."""
+    for part in _parts(text):
+        yield from (replace(part, text=piece) for piece in _pieces(part.text))
+
+
+def whole(text: str, notes: Sequence[str] = (), title: str = "") -> View:
+    """For a page, which has room for all of it."""
+    return View(wording.line(title, TITLE_UNITS), (*_parts(text), *_warnings(notes)))
 
 
 def views(text: str, notes: Sequence[str] = (), title: str = "", person: str | None = None) -> list[View]:
     """`notes` follow as warnings. In a shared place, `person` says whose reply it is."""
-    warnings = (Line("", wording.line(note, _PIECE_UNITS), "warning") for note in notes)
-    content: list[Block] = [*blocks(text), *warnings]
+    content: list[Block] = [*blocks(text), *_warnings(notes)]
     if not content:
         return []
     pages = [View(wording.line(title, TITLE_UNITS), (Mention("For", person),) if person else ())]
@@ -35,6 +38,17 @@ def views(text: str, notes: Sequence[str] = (), title: str = "", person: str | N
         else:
             pages.append(View("", (block,)))
     return pages
+
+
+def _parts(text: str) -> Iterator[Paragraph | Code]:
+    """Code fences become code blocks. No other markup is read."""
+    for index, part in enumerate(_FENCE.split(wording.block(text.replace("\r\n", "\n")))):
+        if part.strip():
+            yield Code("", part.strip("\n")) if index % 2 else Paragraph(part.strip("\n"))
+
+
+def _warnings(notes: Sequence[str]) -> Iterator[Line]:
+    return (Line("", wording.line(note, _PIECE_UNITS), "warning") for note in notes)
 
 
 def _pieces(text: str) -> Iterator[str]:
