@@ -56,11 +56,18 @@ def action_name(action: Action) -> str:
     """`send_email` and `sendEmail` both read "Send email"."""
     if action.kind == "shell":
         return "Run a shell command"
-    # Only letters and digits, so that a name can carry no mention, link or markup into a title.
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", mask(action.tool)))
-    name = one_line(" ".join(words)).capitalize() or "Use a tool"
+    if served := re.fullmatch(r"mcp__(.+?)__(.+)", tool := mask(action.tool)):
+        # Shortened apart, so that a long name cannot hide whose tool it is.
+        name = shorten(_spelt_out(served[2]).capitalize() or "Use a tool", 45)
+        return f"{name} ({shorten(_spelt_out(served[1]), 32)})"
+    name = _spelt_out(tool).capitalize() or "Use a tool"
     kind = _KINDS[action.kind]
     return shorten(f"{name} ({kind})" if kind and kind not in name.lower() else name, 80)
+
+
+def _spelt_out(name: str) -> str:
+    """Only letters and digits, so that a name can carry no mention, link or markup into a title."""
+    return one_line(" ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
 
 
 def input_text(action: Action) -> str:
