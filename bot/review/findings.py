@@ -17,6 +17,7 @@ class Finding:
     reason: str  # A short sentence for the card, such as "It deletes a folder and all that it holds."
     risk: RiskKind | None = None
     quote: str = ""  # The part of the input that this is about, exact and unmasked.
+    only_wording: bool = False  # What it took from untrusted text is no recipient, target or address.
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from ringi.bot.review.findings import Finding
 from ringi.bot.review.opinion import Opinion
 from ringi.bot.review.verdict import Decision, Layer, Verdict
 from ringi.bot.rules import matching
+from ringi.bot.rules.chores import is_chore
 from ringi.bot.rules.policy import Policy
 from ringi.bot.rules.rule import KIND_LABELS, Rule
 
@@ -45,6 +46,18 @@ class Case:
         paths, folders = self.assessment.paths, self.standing.policy.trusted_folders
         within = (any(matching.inside(path, folder) for folder in folders) for path in paths)
         return self.assessment.plain_edit and bool(paths) and all(within)
+
+    @property
+    def borrowed(self) -> tuple[Finding, ...]:
+        """What it takes from untrusted text, unless it stays inside a trusted folder.
+
+        Work there has to name the project's files and tests, which the agent can only have read somewhere.
+        """
+        if self.is_trusted_edit:
+            return ()
+        harmless = self.tainted and all(finding.only_wording for finding in self.tainted) and self.allowing
+        folders = self.standing.policy.trusted_folders
+        return () if harmless and is_chore(self.assessment, folders) else self.tainted
 
     @property
     def allowing(self) -> tuple[Rule, ...]:
@@ -112,8 +125,8 @@ def _objections(case: Case) -> Iterator[Verdict]:
     for finding in case.assessment.findings:
         if finding.decision == "deny" or (finding.decision and reviewing):
             yield _verdict(finding.decision, "builtin", finding.reason)
-    if reviewing and case.tainted and not case.is_trusted_edit:
-        yield _verdict("ask", "provenance", case.tainted[0].reason)
+    if reviewing and (borrowed := case.borrowed):
+        yield _verdict("ask", "provenance", borrowed[0].reason)
     for rule in standing.rules:
         if rule.kind != "allow" and rule.exact and matching.stops(rule.exact, case.action, case.assessment):
             yield _by_rule(case, rule.kind, rule)

@@ -46,7 +46,7 @@ class Review:
 
 
 def warnings(case: Case) -> tuple[Risk, ...]:
-    findings = (*(() if case.is_trusted_edit else case.tainted), *case.assessment.findings)
+    findings = (*case.borrowed, *case.assessment.findings)
     return tuple(dict.fromkeys(_risks(sorted(findings, key=lambda found: _GRAVITY[found.decision]))))
 
 

@@ -73,13 +73,18 @@ def _for_shell(action: Action, assessment: Assessment, rules: Sequence[Rule]) ->
 def _pattern(run: tuple[Part, ...]) -> str | None:
     if any(part.assignments or part.writes or not part.argv for part in run):
         return None
-    argv, inner = run[0].argv, [word.text for word in run[-1].argv]
-    program = [posixpath.basename(inner[0]), *inner[1:]]
-    prefix = next((prefix for prefix in _PREFIXES if _starts_with(program, prefix)), None)
+    argv, inner, prefix = run[0].argv, run[-1].argv, prefix_of(run[-1])
     fixed = argv[: len(argv) - len(inner) + len(prefix)] if prefix else argv
     if not all(word.literal for word in fixed):
         return None
     return shlex.join(word.text for word in fixed) + (matching.ANY_ARGUMENTS if prefix else "")
+
+
+def prefix_of(part: Part) -> list[str] | None:
+    """The entry of offers.toml that the command starts with."""
+    words = [word.text for word in part.argv]
+    program = [*map(posixpath.basename, words[:1]), *words[1:]]
+    return next((prefix for prefix in _PREFIXES if _starts_with(program, prefix)), None)
 
 
 def _starts_with(words: list[str], prefix: list[str]) -> bool:

@@ -19,6 +19,7 @@ _MOST_COMPARISONS = 200_000_000  # Values times characters, which keeps the work
 _COST_OF_A_SOURCE = 500
 _COST_OF_A_VALUE = 40_000
 _LONGEST_QUOTE = 200
+_WORDING = "Some of its wording"
 _TOO_MANY = Finding("ask", "It has too many values to trace through what the agent read.", "untrusted")
 _NUMBER = re.compile(r"\+?(?:[A-Za-z]{2})?\d[\dA-Z ().-]{7,40}")
 _DATE = re.compile(
@@ -41,7 +42,7 @@ def trace(proposal: Proposal, assessment: Assessment) -> tuple[Finding, ...]:
     for what, source, value in _Tracer(proposal).borrowed(values):
         reason = f"{what} comes from {' '.join(source.split())[:80] or 'untrusted content'}, not from you."
         if not any(value in quoted for quoted in findings):
-            findings[value] = Finding("ask", reason, "untrusted", value)
+            findings[value] = Finding("ask", reason, "untrusted", value, only_wording=what == _WORDING)
         if len(findings) == _MOST_FINDINGS:
             break
     return tuple(findings.values())
@@ -66,7 +67,7 @@ class _Tracer:
             if link not in values.targets and (source := self._origin(link, True)) is not None:
                 yield "An address in it", source, link
         for source, text in self._copied(values.wording):
-            yield "Some of its wording", source, text
+            yield _WORDING, source, text
 
     def _origin(self, value: str, is_address: bool) -> str | None:
         text = Text(value)
