@@ -47,7 +47,7 @@ def before(event: Event, options: HookOptions, deadline: float, claude_code: int
     # The card expires by itself, a moment sooner, even if this process is killed outright.
     proposal |= {"origin": options.origin, "expires_in": wait - min(2, wait / 4)}
     proposal |= {"conversation": options.conversation, "parent": claims.parent()}
-    attempt = _Attempt(options.gate, encode(proposal), {"timeout": wait}, _OUTAGE_SECONDS)
+    attempt = _Attempt(options.gate, encode(proposal), {"timeout": wait}, min(_OUTAGE_SECONDS, wait / 2))
     request = drive(attempt.obtain())
     claim = Claim(request.id, attempt.claim_id, "")
     try:

@@ -1,0 +1,82 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from ringi.bot.requests.fields import fields
+from ringi.bot.requests.revisions import Revisions
+from tests.support.stack import Stack, make_settings
+from tests.support.waiting import until
+
+HOOK = [sys.executable, "-P", "-m", "ringi", "hook", "claude-code"]
+
+
+@pytest.fixture(scope="package")
+def shared_stack(redis_url, tmp_path_factory):
+    stack = Stack(make_settings(redis_url, tmp_path_factory.mktemp("gate"), claim_lease=1.5)).start()
+    yield stack
+    stack.stop()
+
+
+class Desk:
+    """A project on a machine whose hook can reach a real gate, and the person who answers."""
+
+    def __init__(self, stack, folder):
+        self.stack, self.gate = stack, stack.gate
+        self.project, self.home = folder / "project", folder / "user"
+        self.project.mkdir()
+        self.home.mkdir()
+        self.env = {"PATH": os.defpath, "HOME": str(self.home), "RINGI_HOME": str(folder / "data")}
+        self.env |= {"RINGI_URL": stack.url, "RINGI_API_KEY": stack.api_key}
+        self.processes = []
+
+    def spawn(self, *command, env=None, stdin=subprocess.DEVNULL):
+        options = {"cwd": self.project, "env": self.env | (env or {}), "text": True, "stdin": stdin}
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+        self.processes.append(process)
+        return process
+
+    def start(self, event, *flags, env=None, program=HOOK):
+        process = self.spawn(*program, *flags, env=env, stdin=subprocess.PIPE)
+        process.stdin.write(event if isinstance(event, str) else json.dumps(event))
+        process.stdin.close()
+        return process
+
+    def output(self, process, code=0):
+        text = process.stdout.read()
+        assert process.wait() == code, process.stderr.read()
+        return json.loads(text)
+
+    def run(self, event, *flags, env=None):
+        return self.output(self.start(event, *flags, env=env))
+
+    def card(self):
+        def pending():
+            return [each for each in self.gate.ledger.undecided("web:owner") if each.state == "pending"]
+
+        until(pending, what="a card")
+        return pending()[0]
+
+    def answer(self, allow, note=None):
+        return self.gate.answer(self.card().id, "web:owner", allow, note)
+
+    def revise(self, name, text):
+        card = self.card()
+        number = [field.name for field in fields(card.proposal.action)].index(name)
+        Revisions(self.gate).revise(card.id, "web:owner", number, text)
+        return self.answer(True)
+
+
+@pytest.fixture
+def desk(shared_stack, tmp_path):
+    desk = Desk(shared_stack, tmp_path)
+    yield desk
+    for process in desk.processes:
+        process.kill()
+        process.wait()
+    for claim in tmp_path.glob("data/claude-code/calls/*.claim"):
+        claim.unlink(missing_ok=True)  # Ends the process that renews it.
+    for request in desk.gate.ledger.undecided("web:owner"):
+        desk.gate.cancel(request.id)
