@@ -1,15 +1,22 @@
 """Every setting, with its type and default."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
 from ringi.config.bot import Connector, Fetch
 from ringi.config.organisation import Hook, Organisation, Unattended
 from ringi.config.sources import DEFAULT_PORT, default_home, local_url
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+HostChoice = Literal["always", "ask", "never"]
+_HOST_WORDS = {"on": "ask", "true": "ask", "off": "never", "false": "never"}
+
+
+def _host_choice(value: object) -> str:
+    word = str(value).strip().lower()
+    return _HOST_WORDS.get(word, word)
 
 
 class Settings(BaseModel):
@@ -39,6 +46,13 @@ class Settings(BaseModel):
     bot_seconds: Seconds = 600
     bot_daily_tokens: int = Field(2_000_000, ge=1)
     bot_context: int = Field(60_000, ge=1000)
+
+    workspaces: Path | None = None
+    workspace_megabytes: int = Field(2048, ge=1)
+    workspace_wait: Seconds = 30
+    shell_seconds: Seconds = 120
+    shell_megabytes: int = Field(1024, ge=16)
+    host_shell: Annotated[HostChoice, BeforeValidator(_host_choice)] = "never"
 
     slack_bot_token: SecretStr | None = None
     slack_app_token: SecretStr | None = None
@@ -77,6 +91,10 @@ class Settings(BaseModel):
             "telegram": self.telegram_bot_token,
         }
         return tuple(platform for platform, token in tokens.items() if token)
+
+    @property
+    def workspaces_path(self) -> Path:
+        return (self.workspaces or self.home / "workspaces").expanduser().absolute()
 
     @property
     def base_url(self) -> str:

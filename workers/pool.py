@@ -38,7 +38,7 @@ class WorkerPool:
             self._repeat(chore.name, chore.run, chore.rest)
         for tasks in self._core.background.tasks.values():
             for _ in range(tasks.threads):
-                self._repeat(tasks.name, partial(self._work, tasks.queue), _RECONCILE_SECONDS)
+                self._repeat(tasks.name, partial(self._work, tasks.queue, tasks.may_take), _RECONCILE_SECONDS)
 
     def stop(self, grace: float = _GRACE_SECONDS) -> None:
         """Lets jobs in hand finish. The reconciler recovers any that outlast the grace."""
@@ -56,9 +56,10 @@ class WorkerPool:
         for tasks in self._core.background.tasks.values():
             tasks.requeue_lost()
 
-    def _work(self, queue: JobQueue) -> None:
+    def _work(self, queue: JobQueue, may_take: Callable[[], bool] = lambda: True) -> None:
         current_core.set(self._core)
-        ThreadWorker(queue.rq, self._stopping).work()
+        if may_take():
+            ThreadWorker(queue.rq, lambda: self._stopping.is_set() or not may_take()).work()
 
     def _repeat(self, name: str, task: Callable[[], object], rest: float) -> None:
         def loop() -> None:

@@ -1,7 +1,7 @@
 """An RQ worker that lives in a thread, so that one process can wait on many model calls."""
 
 import logging
-import threading
+from collections.abc import Callable
 from typing import Any
 
 from rq import Queue, SimpleWorker
@@ -18,8 +18,8 @@ class ThreadWorker(SimpleWorker):
     death_penalty_class = TimerDeathPenalty
     max_connection_wait_time = 1.0
 
-    def __init__(self, queue: Queue, stopping: threading.Event) -> None:
-        self._stopping = stopping
+    def __init__(self, queue: Queue, should_leave: Callable[[], bool]) -> None:
+        self._should_leave = should_leave
         # A TTL of 16 s gives RQ's shortest dequeue timeout, 1 s, and dead registrations soon vanish.
         super().__init__(
             [queue],
@@ -35,7 +35,7 @@ class ThreadWorker(SimpleWorker):
 
     def heartbeat(self, *args: Any, **kwargs: Any) -> None:
         # RQ calls this before each wait for a job: the one place to leave its endless dequeue loop.
-        if self._stopping.is_set() and not args and not kwargs:
+        if not args and not kwargs and self._should_leave():
             raise StopRequested
         super().heartbeat(*args, **kwargs)
 

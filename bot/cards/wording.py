@@ -55,7 +55,7 @@ def block(text: str) -> str:
 def action_name(action: Action) -> str:
     """`send_email` and `sendEmail` both read "Send email"."""
     if action.kind == "shell":
-        return "Run a shell command"
+        return "Run a command on the host" if action.tool == "host_shell" else "Run a shell command"
     if served := re.fullmatch(r"mcp__(.+?)__(.+)", tool := mask(action.tool)):
         # Shortened apart, so that a long name cannot hide whose tool it is.
         name = shorten(_spelt_out(served[2]).capitalize() or "Use a tool", 45)

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ringi.bot.access.access import Access
+from ringi.bot.access.access import BUILT_IN_BOT, Access
 from ringi.bot.access.modes import Modes
+from ringi.bot.agent.workspace.host_access import HOST_SHELL, HostAccess
+from ringi.bot.agent.workspace.paths import DATA
 from ringi.bot.organisation.charter import Charter, Trigger
 from ringi.bot.organisation.drafting import draft
 from ringi.bot.organisation.hooks import Hooks
@@ -26,6 +28,7 @@ class Standings:
         self.policies = policies
         self.hooks = Hooks(settings.hooks)
         self.rollout = Rollout(store, draft(settings))
+        self.host = HostAccess(settings.host_shell, store, access)
         self._access = access
         self._modes = Modes(store)
 
@@ -58,19 +61,33 @@ class Standings:
         terms = self.terms(person, charters).at(charters, agent, conversation)
         policy = self.policies.load(person, transaction)
         mode, mode_token = self._modes.directive(proposal.action, transaction)
-        return replace(
+        standing = replace(
             under(terms, policy),
             directives=(mode,) if mode else (),
             denied_before=self.policies.was_denied(proposal),
             permissions=self._access.permissions(person, conversation, transaction),
             strictness=f"{policy.tightened}:{mode_token}:{terms.token}".rstrip(":"),
         )
+        return self._for_own_bot(standing, proposal, transaction) if agent == BUILT_IN_BOT else standing
 
     def terms(self, person: str, charters: Sequence[Charter] = ()) -> Terms:
         """By default, under every charter in use."""
         charters = charters or self.rollout.live()
         has_exemptions = any(one.exempts_anyone for one in charters)
         return Terms.of(charters, self._access.identities(person) if has_exemptions else (person,))
+
+    def _for_own_bot(
+        self, standing: Standing, proposal: Proposal, transaction: Transaction | None
+    ) -> Standing:
+        """Only of its own bot does Ringi know where an action runs. Any agent can claim a sandbox."""
+        if (proposal.action.kind, proposal.action.tool) == ("shell", HOST_SHELL):
+            host = self.host.directive(proposal.requester, transaction)
+            strictness = f"{standing.strictness}:host-{host.verdict}"
+            return replace(standing, directives=(host, *standing.directives), strictness=strictness)
+        if proposal.execution != "sandboxed":
+            return standing
+        policy = standing.policy.model_copy(update={"trusted_folders": (DATA,)})
+        return replace(standing, policy=policy)
 
     def _before(self, proposal: Proposal) -> list[Trigger]:
         return triggered(self.rollout.live(announce=True), "before_action", proposal.action)

@@ -21,6 +21,7 @@ class Tasks:
     def __init__(self, store: Store, name: str, handle: Callable[[str], object], threads: int) -> None:
         self.name = name
         self.threads = threads  # In each worker process. With none, this process takes no such work.
+        self.may_take: Callable[[], bool] = lambda: True  # While False, it is left to other processes.
         self.queue = JobQueue(store, name, "ringi.workers.jobs.task", name)
         self._store = store
         self._handle = handle
@@ -36,7 +37,7 @@ class Tasks:
     def run(self, subject: str) -> None:
         """Goes round again if the subject was staged while it was being handled."""
         with self.queue.lease(subject).held() as mine:
-            while mine and (version := self._store.redis.hget(self._owed, subject)):
+            while mine and (version := self._store.redis.hget(self._owed, subject)) and self.may_take():
                 try:
                     self._handle(subject)
                 except RedisError:

@@ -7,6 +7,7 @@ from ringi.bot.access.attachments import Attachments
 from ringi.bot.agent.assistant import Assistant
 from ringi.bot.agent.equipment import add_tools
 from ringi.bot.agent.routines.setup import add_routines
+from ringi.bot.agent.workspace.setup import add_workspace
 from ringi.bot.audit.upkeep import add_audit
 from ringi.bot.background import Background
 from ringi.bot.cards.answers import Answers
@@ -41,7 +42,7 @@ from ringi.config.settings import Settings
 
 
 def build_review(settings: Settings) -> Review:
-    paths = (settings.home.expanduser().absolute(), Path("ringi.toml").absolute())
+    paths = (settings.home.expanduser().absolute(), Path("ringi.toml").absolute(), settings.workspaces_path)
     protected = Protected(tuple(map(str, paths)), settings.redis_prefix)
     return Review(protected, Reviewer(settings.reviewer_model, settings) if settings.reviewer_model else None)
 
@@ -74,6 +75,7 @@ def build_core(settings: Settings) -> Core:
 
 def _add_bot(core: Core) -> None:
     core.assistant.register(core.desk)
+    add_workspace(core)
     add_tools(core)
 
 

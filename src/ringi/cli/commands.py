@@ -25,6 +25,7 @@ from ringi.cli.run import run
 from ringi.cli.serve import serve
 from ringi.cli.web import web
 from ringi.cli.worker import worker
+from ringi.cli.workspaces import workspaces
 from ringi.config.sources import SettingsError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
@@ -41,6 +42,7 @@ app.add_typer(rules, name="rules")
 app.add_typer(members, name="members")
 app.add_typer(keys, name="keys")
 app.add_typer(audit, name="audit")
+app.command()(workspaces)
 app.command()(api_key)
 app.command()(attach)
 app.command()(web)

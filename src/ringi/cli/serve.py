@@ -8,7 +8,7 @@ Ringi is running at {address}
   Sign in   {link}
             (works once; `{ringi} login` prints another)
   Chat      {platforms}
-  Reviewer  {reviewer}
+  Reviewer  {reviewer}{shell}
   Data      {data}
 
 Next, in another terminal:  {ringi} run -- touch hello.txt
@@ -59,6 +59,7 @@ def _serve() -> None:
             link=SignIn(core.store, core.settings).link(LOCAL_OWNER),
             platforms=summary.platforms(settings),
             reviewer=summary.reviewer(settings),
+            shell=f"\n  Shell     {summary.shells(settings)}" if settings.bot_model else "",
             data="in the Redis at REDIS_URL" if settings.redis_url else home,
             ringi=summary.own_command(),
         )

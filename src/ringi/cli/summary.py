@@ -1,5 +1,6 @@
 """What a starting process says about itself."""
 
+import os
 import shlex
 import shutil
 import sys
@@ -21,6 +22,19 @@ def platforms(settings: Settings) -> str:
 
 def reviewer(settings: Settings) -> str:
     return settings.reviewer_model or "built-in checks only (set RINGI_REVIEWER_MODEL to add a model)"
+
+
+def shells(settings: Settings) -> str:
+    from ringi.bot.agent.workspace.host_access import LABELS
+    from ringi.bot.agent.workspace.sandbox import sandbox_fault
+
+    if fault := sandbox_fault(settings):
+        told = f"no sandboxed shell. {fault}"
+    elif os.geteuid() == 0:
+        told = "sandboxed, but as root, which weakens the sandbox. Run Ringi as another user."
+    else:
+        told = "sandboxed."
+    return told if settings.host_shell == "never" else f"{told} On the host: {LABELS[settings.host_shell]}."
 
 
 def own_command() -> str:

@@ -1,0 +1,72 @@
+"""Commands on the worker's own machine, and the `/ringi host` command that restricts them."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from ringi.bot.agent.tool import Caller, Draft, Job, Output, TypedTool
+from ringi.bot.agent.tools.shell import CommandLine, approved, bounded, folder_of, told
+from ringi.bot.agent.workspace.host_access import CHOICES, HOST_SHELL, LABELS, HostAccess
+from ringi.bot.agent.workspace.running import Limits, started
+from ringi.bot.cards.desk import Command, Desk, notice
+from ringi.bot.cards.ports import Actor
+from ringi.bot.cards.view import Reply
+from ringi.bot.errors import Invalid
+from ringi.bot.requests.proposal import Action
+
+_INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR")
+# Standard input closes when the worker dies, however it dies. The command then goes too.
+_LAUNCH = """exec 3<&0 </dev/null
+(read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &
+exec "$0" -c -- "$1" 3<&-"""
+
+
+class HostShell(TypedTool[CommandLine]):
+    name = HOST_SHELL
+    description = (
+        "Runs a bash command on the machine that hosts Ringi, outside the sandbox. Use it only when they "
+        "ask for something on that machine. Background processes end with the call."
+    )
+    arguments = CommandLine
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+
+    def draft(self, caller: Caller, arguments: dict[str, JsonValue]) -> Draft:
+        action = Action(
+            kind="shell",
+            tool=self.name,
+            input={"command": self.read(arguments).command, "cwd": str(Path.home())},
+            target="the machine that runs Ringi",
+            description="Runs on the host, with no sandbox.",
+        )
+        return bounded(action, self._limits)
+
+    def run(self, job: Job) -> Output:
+        command, cwd = self.read(job.input).command, folder_of(job)
+        if not (bash := shutil.which("bash")):  # Another shell could read it differently from the checks.
+            raise Invalid("The host has no bash.")
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        with started(["/bin/sh", "-c", _LAUNCH, bash, command], environment, cwd) as child:
+            ending = child.follow(approved(job, self._limits), job.stop, lambda: None)
+        return told(job, ending, "the output of a command on the host")
+
+
+@dataclass(frozen=True)
+class HostCommand:
+    host: HostAccess
+
+    def register(self, desk: Desk) -> None:
+        about = "Choose whether the bot may run your commands on its host, outside the sandbox."
+        desk.commands["host"] = Command("host ask|always|never", about, self._choose)
+
+    def _choose(self, actor: Actor, text: str) -> Reply:
+        if words := " ".join(text.lower().split()):
+            choice = next((each for each in CHOICES if words in (each, LABELS[each].lower())), None)
+            if choice is None:
+                raise Invalid("Say /ringi host ask, /ringi host always or /ringi host never.")
+            self.host.choose(actor.person, choice)
+        return notice(f"Commands on the host: {LABELS[self.host.choice(actor.person)]}.")

@@ -1,0 +1,101 @@
+"""Measures a running sandbox from outside, so that a limit ends it with a reason."""
+
+import os
+import re
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+
+from ringi.bot.agent.workspace.folder import Folder, on_disk
+from ringi.bot.agent.workspace.running import MEGABYTE, Limits
+from ringi.bot.errors import Refusal
+
+SCRATCH = ("/tmp", "/dev/shm")
+_MEMORY = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap):\s+(\d+) kB", re.MULTILINE)
+_THREADS = re.compile(rb"^Threads:\s+(\d+)", re.MULTILINE)
+_SAMPLE_SECONDS = 0.04
+_DYING_SECONDS = 5
+
+
+class Gauge:
+    def __init__(self, proc: int, scratch: dict[str, int], folder: Folder, limits: Limits) -> None:
+        self._proc = proc
+        self._scratch = scratch
+        self._folder = folder
+        self._limits = limits
+        self._next_sample = 0.0
+        self._next_walk = time.monotonic() + 0.5
+        used, self._full_files = self._walk()
+        # A workspace that is already too full can still be tidied.
+        self._most_used = max(used, limits.workspace * MEGABYTE)
+
+    def breach(self) -> str | None:
+        if (now := time.monotonic()) < self._next_sample:
+            return None
+        self._next_sample = now + _SAMPLE_SECONDS
+        statuses = b"".join(map(self._status, self.processes()))
+        if sum(map(int, _THREADS.findall(statuses))) > self._limits.processes:
+            return f"It went over its limit of {self._limits.processes:,} processes and threads."
+        if sum(map(int, _MEMORY.findall(statuses))) * 1024 > self._limits.memory * MEGABYTE:
+            return f"It went over its memory limit of {self._limits.memory:,} MB."
+        if now < self._next_walk:
+            return self._full_scratch()
+        why = self.disk_breach()
+        self._next_walk = now + max(0.5, 10 * (time.monotonic() - now))
+        return why
+
+    def disk_breach(self) -> str | None:
+        used, full_files = self._walk()
+        if full_files - self._full_files:
+            return f"A file reached the size limit of {self._limits.file:,} MB, and is cut off there."
+        if used > self._most_used:
+            return f"The workspace is over its limit of {self._limits.workspace:,} MB. Delete something."
+        return self._full_scratch()
+
+    def processes(self) -> list[str]:
+        return [name for name in os.listdir(self._proc) if name.isdecimal()]  # noqa: PTH208
+
+    def _full_scratch(self) -> str | None:
+        full = (name for name, folder in self._scratch.items() if not os.fstatvfs(folder).f_bavail)
+        return next((f"It filled {name}, which holds {self._limits.tmp:,} MB." for name in full), None)
+
+    def _walk(self) -> tuple[int, set[tuple[int, int]]]:
+        """The bytes in use, and the files that can grow no further."""
+        used, full = 0, set()
+        with suppress(Refusal):
+            for each in self._folder.everything():
+                used += on_disk(each)
+                if each.st_size == self._limits.file * MEGABYTE:
+                    full.add((each.st_ino, each.st_mtime_ns))
+        return used, full
+
+    def _status(self, process: str) -> bytes:
+        opener = partial(os.open, dir_fd=self._proc)
+        with suppress(OSError), open(f"{process}/status", "rb", opener=opener) as status:
+            return status.read()
+        return b""
+
+
+@contextmanager
+def gauged(init: int, folder: Folder, limits: Limits) -> Iterator[Gauge]:
+    """`init` is the sandbox's first process. When the block ends, it and all the others are dead."""
+    with ExitStack() as stack:
+
+        def hold(path: str) -> int:
+            # Held open, it can still be measured once the sandbox has gone.
+            held = os.open(f"/proc/{init}/root{path}", os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, held)
+            return held
+
+        gauge = Gauge(hold("/proc"), {path: hold(path) for path in SCRATCH}, folder, limits)
+        try:
+            yield gauge
+        finally:
+            if "1" in gauge.processes():
+                with suppress(ProcessLookupError):
+                    os.kill(init, signal.SIGKILL)
+            deadline = time.monotonic() + _DYING_SECONDS
+            while set(gauge.processes()) - {"1"} and time.monotonic() < deadline:
+                time.sleep(0.005)

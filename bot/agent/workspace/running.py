@@ -1,0 +1,107 @@
+"""Runs a command from a worker's thread: no terminal, bounded time and output, and nothing left behind."""
+
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from ringi.bot.errors import Invalid
+
+MEGABYTE = 1 << 20
+_TICK_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Sizes are in megabytes. On the host, only time and output are limited."""
+
+    seconds: float = 120
+    output: int = 1
+    memory: int = 1024
+    file: int = 256
+    tmp: int = 256
+    workspace: int = 2048
+    processes: int = 256
+
+
+@dataclass(frozen=True)
+class Ending:
+    output: bytes  # Both streams, in their order.
+    exit_code: int | None  # None if Ringi killed it.
+    stopped: str | None = None
+
+
+class Child:
+    def __init__(self, process: "subprocess.Popen[bytes]", selector: selectors.BaseSelector) -> None:
+        assert process.stdin and process.stdout
+        self.stdin = process.stdin
+        self._process = process
+        self._pipe = process.stdout.fileno()
+        self._selector = selector
+        selector.register(self._pipe, selectors.EVENT_READ)
+
+    def read(self, seconds: float) -> bytes:
+        """What it has written, after waiting that long for any."""
+        if not self._selector.get_map():
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(seconds)
+        elif self._selector.select(seconds):
+            if chunk := os.read(self._pipe, MEGABYTE):
+                return chunk
+            self._selector.unregister(self._pipe)
+        return b""
+
+    def follow(self, limits: Limits, stop: threading.Event, breach: Callable[[], str | None]) -> Ending:
+        """Until it exits or must be stopped. What it left in the background is not waited for."""
+        output, most = bytearray(), limits.output * MEGABYTE
+        deadline = time.monotonic() + limits.seconds
+        while True:
+            code = self._process.poll()
+            chunk = self.read(_TICK_SECONDS if code is None else 0)
+            output += chunk
+            if len(output) > most:
+                why: str | None = f"It printed over its limit of {limits.output:,} MB."
+            elif code is not None:
+                if chunk and time.monotonic() < deadline:
+                    continue
+                return Ending(bytes(output), code if code >= 0 else 128 - code)
+            elif stop.is_set():
+                why = "It was told to stop, or the turn ran out of time."
+            elif time.monotonic() >= deadline:
+                why = f"It reached its time limit of {limits.seconds:g} s."
+            else:
+                why = breach()
+            if why:
+                return Ending(bytes(output[:most]), None, why)
+
+
+@contextmanager
+def started(
+    words: Sequence[str], environment: Mapping[str, str], folder: str, inherited: Sequence[int] = ()
+) -> Iterator[Child]:
+    """In a session of its own, whose process group is killed when the block ends."""
+    try:
+        process = subprocess.Popen(
+            words,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=folder,
+            env=environment,
+            pass_fds=inherited,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise Invalid(f"It could not be started in {folder}: {error.strerror}.") from None
+    with process, selectors.DefaultSelector() as selector:
+        try:
+            yield Child(process, selector)
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,130 @@
+"""Runs a command under bubblewrap. Where that cannot be done, nothing runs."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ringi.bot.agent.workspace.folder import Folder
+from ringi.bot.agent.workspace.gauge import SCRATCH, gauged
+from ringi.bot.agent.workspace.mounts import SYSTEM, mounts, private_paths
+from ringi.bot.agent.workspace.paths import DATA
+from ringi.bot.agent.workspace.running import MEGABYTE, Ending, Limits, started
+from ringi.bot.errors import Invalid, Refusal
+from ringi.config.settings import Settings
+
+_INSTALL = "Install bubblewrap 0.8 or later: `apt install bubblewrap` or `dnf install bubblewrap`."
+_PERMIT = (
+    "It needs bubblewrap 0.8 or later, bash, and user namespaces. On Ubuntu 23.10 and later, AppArmor must "
+    "let bwrap make them. In Docker, add --security-opt seccomp=unconfined --security-opt "
+    "apparmor=unconfined --security-opt systempaths=unconfined. See docs/workspace.md."
+)
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+    *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--new-session", "--die-with-parent"),
+)
+_ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": DATA, "LANG": "C.UTF-8", "USER": "bot"}
+_FILES = {
+    "/etc/passwd": f"bot:x:1000:1000::{DATA}:/bin/bash\n",
+    "/etc/group": "bot:x:1000:\n",
+    "/etc/hosts": "127.0.0.1 localhost sandbox\n",
+}
+# The command waits until the gauge is on it. The kernel's cap on processes is a backstop behind the gauge's.
+_LAUNCH = """ulimit -c 0 -f "$1" || exit; ulimit -u "$2" 2>/dev/null
+printf + && read -r && exec nice /bin/bash -c -- "$3" </dev/null"""
+_START_SECONDS = 15
+
+
+@dataclass
+class Sandbox:
+    private: Sequence[Path]
+    limits: Limits
+    system: Sequence[Path] = SYSTEM
+    _has_worked: bool = False
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Sandbox":
+        limits = Limits(
+            seconds=settings.shell_seconds,
+            memory=settings.shell_megabytes,
+            workspace=settings.workspace_megabytes,
+        )
+        return cls(private_paths(settings), limits)
+
+    def fault(self) -> str | None:
+        """Why no command can run here, and the fix. It tries one, until one has worked."""
+        if self._has_worked:
+            return None
+        if not sys.platform.startswith("linux"):
+            return "The sandbox needs Linux. Run a worker in a Linux machine or container."
+        if not shutil.which("bwrap"):
+            return f"There is no bwrap on PATH. {_INSTALL}"
+        try:
+            with tempfile.TemporaryDirectory() as empty:
+                trial = replace(self, limits=Limits(seconds=_START_SECONDS))
+                ending = trial.run(Folder(Path(empty)), "true", DATA, threading.Event())
+        except (Refusal, OSError) as error:
+            return f"{error} {_PERMIT}"
+        self._has_worked = ending.exit_code == 0
+        return None if self._has_worked else f"{_failure(ending.output)} {_PERMIT}"
+
+    def run(self, folder: Folder, command: str, cwd: str, stop: threading.Event) -> Ending:
+        """Raises a `Refusal` if the command never began."""
+        if not (program := shutil.which("bwrap")):
+            raise Invalid(f"There is no bwrap on PATH. {_INSTALL}")
+        limits = self.limits
+        with ExitStack() as stack:
+            inherited: list[int] = []
+
+            def passed(text: str) -> str:
+                file = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+                file.write(os.fsencode(text))
+                file.seek(0)
+                inherited.append(file.fileno())
+                return str(file.fileno())
+
+            files = [word for path, text in _FILES.items() for word in ("--file", passed(text), path)]
+            info = passed("")
+            # Inside, bubblewrap's own command line and environment can be read, so both say nothing.
+            options = passed("\0".join(("--info-fd", info, *files, *self._options(folder, cwd), "")))
+            caps = (str(limits.file * 1024), str(2 * limits.processes))
+            words = [program, "--args", options, "/bin/bash", "-c", _LAUNCH, "bash", *caps, command]
+            child = stack.enter_context(started(words, {}, "/", inherited))
+            if (said := child.read(_START_SECONDS)) != b"+":
+                raise Invalid(_failure(said + child.read(0.2) + child.read(0.2)))
+            with gauged(json.loads(os.pread(int(info), 4096, 0))["child-pid"], folder, limits) as gauge:
+                child.stdin.write(b"\n")
+                ending = child.follow(limits, stop, gauge.breach)
+                why = ending.stopped or gauge.disk_breach()
+        if not why and ending.exit_code == 128 + signal.SIGXFSZ:
+            why = f"A file reached the size limit of {limits.file:,} MB."
+        return replace(ending, stopped=why)
+
+    def _options(self, folder: Folder, cwd: str) -> Iterator[str]:
+        yield from _ISOLATION
+        for name, value in _ENVIRONMENT.items():
+            yield from ("--setenv", name, value)
+        yield from ("--proc", "/proc", "--dev", "/dev")
+        for path in SCRATCH:
+            yield from ("--size", str(self.limits.tmp * MEGABYTE), "--tmpfs", path)
+        yield from mounts(self.system, self.private)
+        yield from ("--bind", str(folder.root), DATA, "--chdir", cwd)
+        for path in ("/proc", "/dev", "/"):
+            yield from ("--remount-ro", path)
+
+
+def sandbox_fault(settings: Settings) -> str | None:
+    """None if the sandbox works on this machine. Needs no Redis."""
+    return Sandbox.of(settings).fault()
+
+
+def _failure(output: bytes) -> str:
+    said = " ".join(output.decode(errors="replace").split())[:300].rstrip(".")
+    return f"The sandbox did not start ({said or 'no reason was given'})."
