@@ -7,7 +7,7 @@ from tests.standins.model import completion, opinion
 BOT = "bot-stand-in"
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"name": name, "arguments": json.dumps(arguments)}
 
 
