@@ -129,6 +129,9 @@ async def _transport(
 ) -> AsyncIterator[tuple[Any, Any]]:
     async def note_status(response: httpx2.Response) -> None:
         statuses[:] = [response.status_code]
+        sent = response.request
+        if (sent.method, response.status_code) == ("POST", 404) and "mcp-session-id" in sent.headers:
+            on_closed()  # The server has dropped the session, and would refuse every later call.
 
     async with AsyncExitStack() as stack:
         if connector.url:

@@ -24,6 +24,9 @@ from ringi.client.options import Options
 EVIDENCE_CHARACTERS = 200
 LISTING_SECONDS = 10
 _ROOM_FOR_DESCRIPTIONS = 60_000
+# The SDK reports these two HTTP failures as the server's errors, and only its wording sets them apart.
+_SESSION_DROPPED = "Session terminated"
+_HTTP_FAILED = "Server returned an error response"
 
 
 class Calls:
@@ -136,10 +139,16 @@ class Calls:
             result = await self._server.call_tool(tool, approval.input, progress_callback=progress.forward)
         except ConnectionClosedError as error:
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-                approval.started, approval.error = False, f"Cannot reach {server}."
-                return words.tool_error(f"{approval.error} The tool did not run. Tell the user.")
+                return _unsent(approval, f"Cannot reach {server}.")
             return _unknown(approval, f"The connection to {server} closed during the call.")
+        except anyio.get_cancelled_exc_class():
+            approval.stopped = "The MCP client cancelled the call, or left."
+            raise
         except MCPError as error:
+            if error.message == _SESSION_DROPPED:
+                return _unsent(approval, f"The session with {server} has ended.")
+            if error.message == _HTTP_FAILED:  # Such as a gateway's timeout, behind which the tool goes on.
+                return _unknown(approval, f"An HTTP error came from {server}.")
             approval.error = _excerpt(error.message) or f"Error {error.code}."
             self.read.add(f"an error from {tool}", error.message)
             return error
@@ -152,6 +161,11 @@ class Calls:
         else:
             approval.evidence = {"result": _excerpt(text) or [part.type for part in result.content[:10]]}
         return result
+
+
+def _unsent(approval: Approval, why: str) -> types.CallToolResult:
+    approval.started, approval.error = False, why
+    return words.tool_error(f"{why} The tool did not run. Tell the user.")
 
 
 def _unknown(approval: Approval, why: str) -> types.CallToolResult:
