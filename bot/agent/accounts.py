@@ -2,13 +2,14 @@
 
 import json
 
-from ringi.bot.agent.runs import Step
+from ringi.bot.agent.runs import Run, Shortfall, Step
 from ringi.bot.agent.tool import Caller
 from ringi.bot.cards import wording
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.request import Request, State
 
 HALTED = "Not run, as an earlier call was not approved."
+_DONE_LISTED = 8
 _CEASE = "Stop this work, do not try it another way, and tell them what was not done."
 
 
@@ -37,7 +38,43 @@ def is_discreet(gate: Gate, caller: Caller, request: Request) -> bool:
     return hidden and not caller.private
 
 
-def name(request: Request, discreet: bool) -> str:
+def record(run: Run, step: Step, request: Request, discreet: bool) -> None:
+    """Notes what the person must hear of this request, and halts the run if it was refused."""
+    action, note = request.proposal.action, note_of(request)
+    aim = [action.tool, action.target]
+    run.shortfalls = [
+        each
+        for each in run.shortfalls
+        if not (each.sent_back and each.request_id == step.proposal.replaces) and each.retry != aim
+    ]
+    if request.state in (State.VERIFIED, State.ATTEMPTED):
+        run.done.append(_name(request, discreet))
+        return
+    has_failed = step.started and request.state is State.FAILED
+    if has_failed and (action.kind == "shell" or request.needs == "read"):
+        return  # A failing test or a missing file is news for the model, and no shortfall.
+    run.halted |= not (note or has_failed or request.state is State.STOPPED)
+    run.shortfalls.append(
+        Shortfall(
+            request_id=request.id,
+            tool=action.tool,
+            text=_for_person(request, discreet),
+            sent_back=bool(note),
+            retry=aim if has_failed else None,
+        )
+    )
+
+
+def closing(run: Run, reply: str, why: str) -> list[str]:
+    """What Ringi adds to the model's reply, or says in its place."""
+    notes = [*(each.text for each in run.shortfalls), *filter(None, [why])]
+    if run.done and not reply:
+        more = f"; and {len(run.done) - _DONE_LISTED} more" if run.done[_DONE_LISTED:] else ""
+        notes.append(f"Already done: {'; '.join(run.done[:_DONE_LISTED])}{more}.")
+    return notes
+
+
+def _name(request: Request, discreet: bool) -> str:
     if discreet and request.private:
         return "a private request"
     action = request.proposal.action
@@ -46,11 +83,11 @@ def name(request: Request, discreet: bool) -> str:
     return f"{what}: {wording.line(str(about), 100)}" if about and not discreet else what
 
 
-def for_person(request: Request, discreet: bool) -> str:
+def _for_person(request: Request, discreet: bool) -> str:
     lead = "Outcome unknown" if request.state is State.UNKNOWN else "Not done"
     if request.result and request.result.started:
         lead = "Not finished"
     why = f"{wording.headline(request)}." if discreet else wording.status(request)
     if request.result and request.result.error and not discreet:
         why += f" {wording.line(request.result.error, 200)}"
-    return f"{lead} ({name(request, discreet)}). {why}"
+    return f"{lead} ({_name(request, discreet)}). {why}"

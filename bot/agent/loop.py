@@ -26,7 +26,6 @@ from ringi.bot.requests.proposal import Proposal, Untrusted
 from ringi.bot.requests.request import Request, State
 from ringi.bot.review.completion import Unusable
 
-_DONE_LISTED = 8
 _PURPOSE_CHARACTERS = 300
 
 log = logging.getLogger(__name__)
@@ -178,27 +177,16 @@ class Loop:
 
     def _take_in(self, run: Run, step: Step, request: Request, watch: Watch) -> None:
         frame, run.step = run.frames[-1], None
-        discreet, note = accounts.is_discreet(self.gate, run.caller, request), accounts.note_of(request)
-        run.shortfalls = [
-            s for s in run.shortfalls if not s.sent_back or s.request_id != step.proposal.replaces
-        ]
+        accounts.record(run, step, request, accounts.is_discreet(self.gate, run.caller, request))
         if step.source:
             run.untrusted.append(Untrusted(source=step.source, text=step.text))
-        if request.state in (State.VERIFIED, State.ATTEMPTED):
-            run.done.append(accounts.name(request, discreet))
-        elif not step.started or request.state in (State.UNKNOWN, State.STOPPED):
-            text, tool = accounts.for_person(request, discreet), request.proposal.action.tool
-            run.shortfalls.append(
-                Shortfall(request_id=request.id, tool=tool, text=text, sent_back=bool(note))
-            )
-            run.halted |= not note and request.state is not State.STOPPED
         if step.hand_off:
             run.untrusted.append(Untrusted(source="the hand-off to a sub-agent", text=step.hand_off))
             messages = self.briefing.for_sub_agent(run.caller, step.hand_off)
             run.frames.append(Frame(messages=messages, parent=request.id))
             return
         _answer(frame, accounts.for_model(request, step))
-        if note:
+        if note := accounts.note_of(request):
             run.said.append(note)
             while frame.calls:  # They were planned before the note.
                 _answer(frame, accounts.HALTED)
@@ -213,14 +201,10 @@ class Loop:
     def _end(self, run: Run, reply: str, why: str) -> None:
         if run.step and run.step.request_id:
             self.executor.leave(run.step)
-        notes = [*(each.text for each in run.shortfalls), *filter(None, [why])]
-        if run.done and not reply:
-            more = f"; and {len(run.done) - _DONE_LISTED} more" if run.done[_DONE_LISTED:] else ""
-            notes.append(f"Already done: {'; '.join(run.done[:_DONE_LISTED])}{more}.")
         transaction = self.gate.store.transaction()
         self.runs.stage_end(transaction, run)
         if self.gate.access.admits(run.caller.person, run.caller.conversation):
-            self.voice.stage_reply(transaction, run, reply, notes)
+            self.voice.stage_reply(transaction, run, reply, accounts.closing(run, reply, why))
         if not transaction.commit():
             raise Overtaken
 

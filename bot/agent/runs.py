@@ -54,6 +54,7 @@ class Shortfall(BaseModel):
     tool: str | None = None
     text: str
     sent_back: bool = False  # It was denied with a note, so a next version may follow.
+    retry: list[str | None] | None = None  # It failed. Another try with this tool and target takes its place.
 
 
 class Run(BaseModel):
