@@ -28,6 +28,7 @@ class Standing:
     strictness: str = ""  # Changes whenever any of this is tightened.
     permissions: frozenset[Permission] = EVERY_PERMISSION
     unreviewed: bool = False  # The operator, not the person, has turned Auto Review off here.
+    workspace: str | None = None  # The action is confined, and this path is not the host's.
 
     @property
     def rules(self) -> tuple[Rule, ...]:

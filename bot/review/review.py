@@ -14,6 +14,7 @@ from ringi.bot.review.provenance import trace
 from ringi.bot.review.reviewer import Reviewer
 from ringi.bot.review.verdict import Risk, Verdict
 from ringi.bot.rules import offers
+from ringi.bot.rules.matching import inside
 
 _QUOTE_UNITS = 300
 _MAX_WARNINGS = 8
@@ -26,7 +27,7 @@ class Review:
     reviewer: Reviewer | None
 
     def case(self, proposal: Proposal, standing: Standing) -> Case:
-        assessment = assess(proposal.action, self.protected)
+        assessment = assess(proposal.action, _seen_from(standing.workspace, self.protected))
         return Case(proposal.action, assessment, trace(proposal, assessment), standing)
 
     def without_model(self, case: Case) -> Verdict | None:
@@ -43,6 +44,13 @@ class Review:
             verdict = verdict and _dress(case, verdict, opinion)
         assert verdict, "the layers always decide once the model has spoken or is absent"
         return verdict
+
+
+def _seen_from(workspace: str | None, protected: Protected) -> Protected:
+    """Ringi's home may be `/data` on the host, which has nothing to do with `/data` in a sandbox."""
+    if not workspace:
+        return protected
+    return replace(protected, paths=tuple(p for p in protected.paths if not inside(p, workspace)))
 
 
 def warnings(case: Case) -> tuple[Risk, ...]:

@@ -87,7 +87,7 @@ class Standings:
         if proposal.execution != "sandboxed":
             return standing
         policy = standing.policy.model_copy(update={"trusted_folders": (DATA,)})
-        return replace(standing, policy=policy)
+        return replace(standing, policy=policy, workspace=DATA)
 
     def _before(self, proposal: Proposal) -> list[Trigger]:
         return triggered(self.rollout.live(announce=True), "before_action", proposal.action)

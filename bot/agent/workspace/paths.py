@@ -14,10 +14,6 @@ def spelt(names: Names) -> str:
     return "/".join((DATA, *names))
 
 
-def is_inside(path: str) -> bool:
-    return f"{path}/".startswith(f"{DATA}/")
-
-
 def parse(path: str, start: Names = ()) -> Names:
     """By spelling alone. A relative path begins at `start`."""
     path = path.strip()
