@@ -1,4 +1,4 @@
-"""Needs `ringi serve`, SLACK_BOT_TOKEN, SLACK_APP_TOKEN, OPENAI_API_KEY and MODEL. Mention the bot."""
+"""Needs `ringi serve`, SLACK_BOT_TOKEN, SLACK_APP_TOKEN, OPENAI_API_KEY and MODEL. Mention or DM it."""
 
 import asyncio
 import html
@@ -17,6 +17,12 @@ cards = attach(app)
 async def on_mention(body, event, say):
     async with cards.acting_for(body) as turn:
         await say(html.escape(await answer(turn.text), quote=False), thread_ts=event.get("thread_ts"))
+
+
+@app.event("message")
+async def on_message(body, event, say):
+    if event.get("channel_type") == "im" and not event.get("subtype"):
+        await on_mention(body, event, say)
 
 
 async def main():

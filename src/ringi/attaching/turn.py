@@ -20,9 +20,7 @@ from ringi.client.options import Options, acting_for
 
 log = logging.getLogger(__name__)
 
-NOT_A_PERSON = (
-    "Ringi acts only for a person's own new message: not for a bot, an anonymous sender or an edit."
-)
+NOT_A_PERSON = "Ringi acts only for a person's new message: not for a bot, an anonymous sender or an edit."
 
 
 class Turn:

@@ -21,6 +21,7 @@ class Driver:
     shared = f"telegram:{GROUP}"
     thread = f"telegram:{GROUP}/{TOPIC}"
     space = shared
+    confirms_early = False  # The SDK's own updater confirms an update before it is handled.
 
     def __enter__(self):
         self.api = Api()
@@ -52,6 +53,8 @@ class Driver:
     def click(self, person, seen, label, *, action=None, quiet=False):
         event, start = self.click_event(person, seen, action or seen.buttons[label]), len(self.api.sent)
         self.deliver(event)
+        if self.confirms_early:
+            until(lambda: event["callback_query"]["id"] in self.api.answers, what="the click's answer")
         answer = self.api.answers.get(event["callback_query"]["id"], {})
         assert answer or event["callback_query"]["id"] in self.api.stale_queries, "the click got no answer"
         if "url" in answer:
@@ -62,16 +65,17 @@ class Driver:
 
     def fill(self, person, seen, text):
         """Does what the bot says to: a word for no text, and a click to confirm a long one."""
-        text = text or BLANK
+        text, before = text or BLANK, len(self.api.sent)
         for start in range(0, len(text), 4096):  # As the apps split it.
             response = self.send(person, person, text[start : start + 4096], reply_to_message=seen.raw.wire())
+        response = self._awaited(person, before, response)
         return (
             self.click(person, response, "Use this text") if "Use this text" in response.buttons else response
         )
 
     def command(self, person, conversation, text):
         start = len(self.api.sent)
-        response = self.send(person, conversation, f"/ringi {text}".strip())
+        response = self._awaited(person, start, self.send(person, conversation, f"/ringi {text}".strip()))
         links = [key["url"] for sent in self.api.sent[start:] for key in _keys(sent) if "url" in key]
         return self.follow(person, links[0]) if links else response
 
@@ -126,6 +130,12 @@ class Driver:
         self._last_event = event
         update = self.api.push(event)
         until(lambda: update not in self.api.pending, what="the update to be confirmed")
+
+    def _awaited(self, person, start, response):
+        if not self.confirms_early:
+            return response
+        until(lambda: self._response(person, start).text, what="a private response")
+        return self._response(person, start)
 
     def _response(self, person, start):
         new = [
