@@ -83,7 +83,7 @@ def run(arguments: list[str]) -> int:
     except BaseException as error:
         output = _failed(event, error)
         if event is None:
-            print(output["systemMessage"], file=sys.stderr)
+            print(output["systemMessage"], file=sys.stderr, flush=True)
     print(json.dumps(output), flush=True)
     return 0 if event else BLOCK
 

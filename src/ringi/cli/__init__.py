@@ -1,5 +1,6 @@
 """The `ringi` command."""
 
+import os
 import sys
 
 _SETTING_UP = {"--install", "--uninstall", "--help"}
@@ -8,7 +9,7 @@ _SETTING_UP = {"--install", "--uninstall", "--help"}
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:2] == ["hook", "claude-code"] and _SETTING_UP.isdisjoint(arguments):
-        sys.exit(_run_hook(arguments[2:]))
+        os._exit(_run_hook(arguments[2:]))  # Its output is flushed, and tearing Python down takes time.
 
     from ringi.cli.commands import run_command
 
@@ -22,5 +23,5 @@ def _run_hook(arguments: list[str]) -> int:
 
         return run(arguments)
     except BaseException as error:
-        print(f"Ringi did not let this run. Its hook failed: {error!r}.", file=sys.stderr)
+        print(f"Ringi did not let this run. Its hook failed: {error!r}.", file=sys.stderr, flush=True)
         return 2

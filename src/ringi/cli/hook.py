@@ -54,6 +54,8 @@ def claude_code(
     print(
         f"Cards go to {flags['requester']}. Restart Claude Code, and keep the gate running (`ringi serve`)."
     )
+    if "url" in flags:
+        print(f"The gate is at {flags['url']}.")
     if file.values.get("disableAllHooks"):
         print('Nothing is gated until you remove "disableAllHooks" from that file.')
     _warn_of_a_second_copy(path, {user_settings().absolute(), _PROJECT_SETTINGS.absolute()})
