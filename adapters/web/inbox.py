@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from ringi.adapters.web.inbox_audit import add_audit_routes
 from ringi.adapters.web.inbox_cards import add_card_routes
+from ringi.adapters.web.inbox_chat import add_chat_routes
 from ringi.adapters.web.inbox_events import add_event_route
 from ringi.adapters.web.inbox_members import add_member_routes
 from ringi.adapters.web.inbox_pages import Pages, Problem
@@ -60,6 +61,7 @@ def mount_inbox(app: FastAPI, core: Core) -> None:
     router = APIRouter(route_class=PageRoute, include_in_schema=False)
     add_session_routes(router, door, pages)
     add_card_routes(router, core, door, pages)
+    add_chat_routes(router, core, door, pages)
     add_rule_routes(router, core, door, pages)
     add_audit_routes(router, core, door, pages)
     add_member_routes(router, core, door, pages)

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
@@ -12,15 +11,15 @@ from starlette.datastructures import URL
 
 from ringi.adapters.web.inbox_pages import Pages
 from ringi.adapters.web.inbox_replies import Replies
+from ringi.adapters.web.inbox_screens import Screens
 from ringi.adapters.web.inbox_sessions import Door
+from ringi.bot.access.identity import inbox_of
 from ringi.bot.access.signin import Session
 from ringi.bot.audit import timeline
 from ringi.bot.cards.ports import Actor, Place
 from ringi.bot.cards.view import Prompt, Reply, Time, View
 from ringi.bot.core import Core
-from ringi.bot.errors import NotFound
 
-INBOX = Place("web:inbox", private=True)
 PAGE_SIZE = 20
 OWN_PAGE = r"^(/[\w-]+(/[\w-]+)*|/)(\?page=[0-9]+)?$"
 
@@ -46,25 +45,15 @@ class Sent(BaseModel):
         return self.text.replace("\r\n", "\n")
 
 
+def actor_in_inbox(person: str) -> Actor:
+    return Actor(person, Place(inbox_of(person), private=True))
+
+
 def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> None:
     desk, lists = core.desk, core.lists
-    replies = Replies(core.store)
+    replies, screens = Replies(core.store), Screens(core, pages)
+    draw = screens.draw
     reader = Depends(door.reader)
-
-    def details_if_any(person: str, request_id: str) -> View | None:
-        with suppress(NotFound):
-            return lists.details(person, request_id) if request_id else None
-        return None
-
-    def draw(request: Request, session: Session, template: str, title: str, **values: object) -> Response:
-        """A page, under the response to the form that led to it."""
-        query, person = request.query_params, session.person
-        if "notice" in query:
-            values["notice"] = replies.read(person, query["notice"]).notice
-        if answered := details_if_any(person, query.get("answered", "")):
-            values["outcome"] = {"id": query["answered"], "title": answered.title}
-        values.setdefault("section", values["back"])
-        return pages.draw(template, title, session=session, waiting=lists.count_open(person), **values)
 
     def draw_list(
         request: Request, session: Session, path: str, title: str, cards: Listing, page: int
@@ -80,7 +69,7 @@ def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
 
     def respond(person: str, sent: Sent, reply: Reply) -> Response:
         target = URL(sent.back)
-        if reply.view and reply.view == details_if_any(person, sent.request):
+        if reply.view and reply.view == screens.details_if_any(person, sent.request):
             target = URL(f"/requests/{sent.request}")  # The same view, at an address that lasts.
         elif reply.view or reply.prompt:
             target = URL(f"/replies/{replies.keep(person, reply)}").include_query_params(back=sent.back)
@@ -92,7 +81,7 @@ def add_card_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -> 
         return pages.redirect(str(target))
 
     def actor_of(request: Request, sent: Sent) -> Actor:
-        return Actor(door.writer(request, sent.csrf).person, INBOX)
+        return actor_in_inbox(door.writer(request, sent.csrf).person)
 
     @router.get("/")
     def open_cards(request: Request, session: Annotated[Session, reader], page: PageNumber = 1) -> Response:

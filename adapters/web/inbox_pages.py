@@ -15,6 +15,7 @@ from ringi.config.settings import Settings
 
 NAVIGATION = (
     ("/", "Open"),
+    ("/chat", "Chat"),
     ("/history", "History"),
     ("/trends", "Trends"),
     ("/rules", "Rules"),
@@ -62,6 +63,7 @@ class Pages:
             root=self._root, navigation=self._navigation, session=None, waiting=0, notice="", outcome=None
         )
         self._templates.filters["iso"] = lambda at: datetime.fromtimestamp(int(at), UTC).isoformat()
+        self._templates.filters["utc"] = lambda at: Time("", at).text
         self._templates.filters["version"] = lambda view: hashlib.sha256(repr(view).encode()).hexdigest()[:16]
         for kind in (Code, Link, Mention, Paragraph, Time):
             self._templates.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)

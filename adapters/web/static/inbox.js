@@ -4,6 +4,7 @@ import { listen } from "./stream.js";
 const live = document.getElementById("live");
 const offline = document.getElementById("offline");
 const RETRY_MS = 2000;
+const NEAR_END_PX = 80;
 let latest = null; // The server's newest drawing of `live`.
 let pointing = false;
 let fetching = false;
@@ -61,7 +62,11 @@ function draw() {
   const focused = document.activeElement;
   const focusedCard = focused.closest("#live > *");
   const tops = new Map([...live.querySelectorAll(".buttons")].map((form) => [form, buttonsTop(form)]));
-  (pointing && tops.size ? drawInPlace : drawInOrder)([...latest.children]);
+  const holding = pointing && tops.size;
+  const { scrollTop, clientHeight, scrollHeight } = document.documentElement;
+  const following = live.role === "log" && scrollTop + clientHeight > scrollHeight - NEAR_END_PX;
+  (holding ? drawInPlace : drawInOrder)([...latest.children]);
+  if (following && !holding) scrollTo(0, document.documentElement.scrollHeight);
 
   for (const [form, top] of tops) {
     if (!form.isConnected || buttonsTop(form) === top) continue;
@@ -88,6 +93,7 @@ function show(page) {
   waiting.textContent = count;
   document.title = `${count && `(${count}) `}${document.title.replace(/^\(\d+\) /, "")}`;
   latest = live && page.getElementById("live");
+  document.dispatchEvent(new CustomEvent("redrawn", { detail: page }));
   draw();
 }
 

@@ -7,7 +7,7 @@ from tests.standins.web.pages import hidden_fields, parse, text_of
 from tests.support.driver import Seen
 
 # All that a card is drawn with. Any other element in one came from someone's text.
-CARD_TAGS = {"article", "h1", "h2", "p", "b", "bdi", "span", "time", "figure", "figcaption", "pre", "code"}
+CARD_TAGS = {"h1", "h2", "p", "b", "bdi", "span", "time", "figure", "figcaption", "pre", "code"}
 FORM_TAGS = {"form", "input", "button"}
 
 
@@ -62,7 +62,20 @@ class Driver:
             for card in self._cards(conversation, path)
         }
         gate = self._stack.core.gate
-        return sorted(cards.values(), key=lambda seen: gate.get(seen.message_id).created_at)
+        cards = sorted(cards.values(), key=lambda seen: gate.get(seen.message_id).created_at)
+        return [*cards, *self.replies(conversation)] if self._stack.settings.bot_model else cards
+
+    def replies(self, person):
+        said = self._get(person, "/chat").iterfind(".//div[@class='said bot']")
+        return [self._seen(reply, person) for reply in said]
+
+    def say(self, person, conversation, text):
+        """Returns the refusal, if there is one, with the text that the box still holds."""
+        form = hidden_fields(self._get(person, "/chat").find(".//form[@id='composer']"))
+        return self._post(person, "/chat", {**form, "text": text.replace("\n", "\r\n")})
+
+    def working(self, conversation):
+        return int(text_of(self._get(conversation, "/chat").find(".//*[@id='status']")) == "Working…")
 
     def click(self, person, seen, label, *, action=None, quiet=False):
         return self._post(person, "/click", {**seen.raw, "action": action or seen.buttons[label]})
@@ -105,6 +118,10 @@ class Driver:
         response = self.browser(person).post(path, data={**fields, "csrf": csrf}).raise_for_status()
         main = parse(response.text).find(".//main")
         notice = main.find(".//*[@id='notice']")
+        if (composer := main.find(".//form[@id='composer']")) is not None:
+            told = composer.find("*[@id='refusal']") if notice is None else notice
+            draft = text_of(composer.find("textarea")).removeprefix("\n")
+            return Seen("" if told is None else text_of(told), prompt=draft or None)
         if (box := main.find(".//textarea")) is not None:
             fields = {**hidden_fields(main), "action": main.find(".//button").get("value")}
             text = text_of(main if notice is None else notice)
@@ -121,16 +138,22 @@ class Driver:
         links = [
             link for link in card.iter("a") if link.get("href", "").startswith(self._stack.settings.base_url)
         ]
-        foreign = {element.tag for element in card.iter() if element not in links} - CARD_TAGS - FORM_TAGS
+        foreign = (
+            {element.tag for element in card.iterfind(".//*") if element not in links} - CARD_TAGS - FORM_TAGS
+        )
         self._violations += [f"a card holds a <{tag}>" for tag in foreign]
         return Seen(
-            text="\n".join(text_of(part).strip() for part in card if part.tag != "form"),
+            text="\n".join(
+                text_of(part).strip()
+                for part in card
+                if part.tag != "form" and part.get("class") != "speaker"
+            ),
             buttons={text_of(button): button.get("value") for button in card.iter("button")},
             conversation=self.dm(person),
             message_id=card.get("id").removeprefix("card-"),
             mentions=[text_of(name) for name in card.iterfind(".//*[@data-person]")],
             links=[link.get("href") for link in links],
             code=[text_of(code) for code in card.iter("code")],
-            notification=card.get("data-summary"),
+            notification=card.get("data-summary", ""),
             raw=hidden_fields(card),
         )
