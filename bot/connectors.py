@@ -102,6 +102,18 @@ async def all_tools(client: Client) -> dict[str, types.Tool]:
     return tools
 
 
+def described(tool: types.Tool) -> str:
+    """Its prose, without the schema's defaults and choices, which a call is meant to take."""
+    found = [tool.description or ""]
+
+    def collect(members: dict[str, Any]) -> None:
+        if isinstance(text := members.get("description"), str):
+            found.append(text)
+
+    json.loads(json.dumps(tool.input_schema), object_hook=collect)
+    return "\n".join(found)
+
+
 def text_of(result: types.CallToolResult | types.ReadResourceResult | types.GetPromptResult) -> str:
     """What a model would read in it. Images and other binary content are left out."""
     if isinstance(result, types.ReadResourceResult):

@@ -1,7 +1,6 @@
 """Sessions with the bot's MCP servers. Each person has their own, as a server may keep state."""
 
 import asyncio
-import json
 import logging
 import threading
 import time
@@ -97,15 +96,3 @@ class Connections:
             log.warning("The session with %s ended: %s", connector.name, type(error).__name__)
         finally:
             session.closed.set()
-
-
-def described(tool: types.Tool) -> str:
-    """Its prose, without the schema's defaults and choices, which a call is meant to take."""
-    found = [tool.description or ""]
-
-    def collect(members: dict[str, Any]) -> None:
-        if isinstance(text := members.get("description"), str):
-            found.append(text)
-
-    json.loads(json.dumps(tool.input_schema), object_hook=collect)
-    return "\n".join(found)

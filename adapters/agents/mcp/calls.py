@@ -1,6 +1,5 @@
 """The one way from a client's tools/call to the server: propose, wait, claim, call, report."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +13,7 @@ from pydantic import ValidationError
 from ringi.adapters.agents.mcp import words
 from ringi.adapters.agents.mcp.progress import Progress
 from ringi.adapters.agents.mcp.reading import Reading
-from ringi.bot.connectors import Connector, all_tools, text_of
+from ringi.bot.connectors import Connector, all_tools, described, text_of
 from ringi.bot.review.masking import mask
 from ringi.client.approval import Approval
 from ringi.client.clients import AsyncClient
@@ -51,7 +50,7 @@ class Calls:
     def note_tools(self, tools: list[types.Tool]) -> None:
         self._listed |= {tool.name: tool for tool in tools}
         if not self._connector.trusted:
-            text = "\n".join(line for tool in tools for line in _descriptions(tool))
+            text = "\n".join(map(described, tools))
             self._described.add(f"the tool descriptions of {self._connector.name}", text)
 
     def forget_tools(self) -> None:
@@ -177,15 +176,3 @@ def _excerpt(text: str) -> str:
     """Masked before it is cut, since half of a secret no longer looks like one."""
     line = " ".join(mask(text[: 50 * EVIDENCE_CHARACTERS]).split())
     return line if len(line) <= EVIDENCE_CHARACTERS else f"{line[:EVIDENCE_CHARACTERS]}…"
-
-
-def _descriptions(tool: types.Tool) -> list[str]:
-    """Its prose, without the schema's defaults and choices, which a call is meant to take."""
-    found = [tool.description or ""]
-
-    def collect(members: dict[str, Any]) -> None:
-        if isinstance(text := members.get("description"), str):
-            found.append(text)
-
-    json.loads(json.dumps(tool.input_schema), object_hook=collect)
-    return found

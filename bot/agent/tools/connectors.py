@@ -10,10 +10,10 @@ from mcp import MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError
 from pydantic import JsonValue
 
-from ringi.bot.agent.connections import Connections, described
+from ringi.bot.agent.connections import Connections
 from ringi.bot.agent.tool import Caller, Draft, Job, Output, Tool
 from ringi.bot.cards import wording
-from ringi.bot.connectors import Connector, text_of
+from ringi.bot.connectors import Connector, described, text_of
 from ringi.bot.errors import Refusal
 from ringi.bot.requests.proposal import StopCondition, Untrusted, fingerprint
 from ringi.bot.requests.result import Result
