@@ -26,12 +26,20 @@ class Gauge:
         self._folder = folder
         self._limits = limits
         self._next_sample = 0.0
+        self._strained: str | None = None
         self._next_walk = time.monotonic() + 0.5
         used, self._full_files = self._walk()
         # A workspace that is already too full can still be tidied.
         self._most_used = max(used, limits.workspace * MEGABYTE)
 
     def breach(self) -> str | None:
+        if (why := self._strain()) or (now := time.monotonic()) < self._next_walk:
+            return why
+        why = self.disk_breach()
+        self._next_walk = now + max(0.5, 10 * (time.monotonic() - now))
+        return why
+
+    def _strain(self) -> str | None:
         if (now := time.monotonic()) < self._next_sample:
             return None
         self._next_sample = now + _SAMPLE_SECONDS
@@ -40,14 +48,12 @@ class Gauge:
             return f"It went over its limit of {self._limits.processes:,} processes and threads."
         if sum(map(int, _MEMORY.findall(statuses))) * 1024 > self._limits.memory * MEGABYTE:
             return f"It went over its memory limit of {self._limits.memory:,} MB."
-        if now < self._next_walk:
-            return self._full_scratch()
-        why = self.disk_breach()
-        self._next_walk = now + max(0.5, 10 * (time.monotonic() - now))
-        return why
+        return self._full_scratch()
 
     def disk_breach(self) -> str | None:
         used, full_files = self._walk()
+        if self._strained:
+            return self._strained
         if full_files - self._full_files:
             return f"A file reached the size limit of {self._limits.file:,} MB, and is cut off there."
         if used > self._most_used:
@@ -69,6 +75,9 @@ class Gauge:
                 used += on_disk(each)
                 if each.st_size == self._limits.file * MEGABYTE:
                     full.add((each.st_ino, each.st_mtime_ns))
+                self._strained = self._strain()  # A long walk must not leave memory unwatched.
+                if self._strained:
+                    break
         return used, full
 
     def _status(self, process: str) -> bytes:

@@ -83,6 +83,7 @@ class Volume:
             self._show_presence()
             try:
                 folder.root.mkdir(mode=0o700, exist_ok=True)
+                folder.root.chmod(0o700)  # A command may have locked every later one out.
             except OSError as error:
                 raise _unwritable(error) from None
         return folder
