@@ -117,7 +117,7 @@ class Discord(Host):
         @bot.event
         async def on_interaction(interaction):
             self.heard.append(interaction)
-            await interaction.response.defer()
+            await interaction.response.defer(ephemeral=True)
 
         @bot.event
         async def on_message(message):

@@ -20,7 +20,8 @@ def message_faults(message):
     yield from _sized("text", message.get("text", ""), 4000)
     if sum(units(node["text"]) for node in nodes(blocks) if isinstance(node.get("text"), str)) > 12_000:
         yield "msg_blocks_too_long"
-    yield from _block_faults(blocks, 50)
+    if "blocks" in message:
+        yield from _block_faults(blocks, 50)
 
 
 def modal_faults(view):

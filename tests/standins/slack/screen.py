@@ -14,6 +14,8 @@ def look(payload, conversation=None):
     automatic = "text" in payload and payload.get("parse") != "none" and not payload.get("ephemeral")
     seen.notification = _markup(payload.get("text", ""), seen, automatic)
     lines = [payload["title"]["text"]] if "title" in payload else []
+    if "blocks" not in payload:
+        lines.append(seen.notification)
     for node in nodes(payload.get("blocks", [])):
         match node.get("type"):
             case "rich_text_section" | "rich_text_preformatted":
