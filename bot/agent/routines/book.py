@@ -99,11 +99,16 @@ class Book:
         while True:
             routine, transaction = self._still(seen), self.store.transaction()
             transaction.expect(self.key(routine.id), "revision", routine.revision)
-            transaction.add("DEL", self.key(routine.id), self.events_key(routine.id))
-            transaction.add("SREM", self._owned_key(routine.owner.person), routine.id)
-            transaction.add("ZREM", self.due_key, routine.id)
+            self._stage_removal(transaction, routine.owner.person, routine.id)
             if transaction.commit():
                 return routine
+
+    def delete_unreadable(self, person: str) -> None:
+        transaction = self.store.transaction()
+        for routine_id in self.ids_of(person):
+            if not self.readable(routine_id):
+                self._stage_removal(transaction, person, routine_id)
+        transaction.commit()
 
     def stage(self, transaction: Transaction, routine: Routine) -> None:
         key, revision = self.key(routine.id), token()
@@ -115,6 +120,11 @@ class Book:
             transaction.add("ZREM", self.due_key, routine.id)
         else:
             transaction.add("ZADD", self.due_key, due, routine.id)
+
+    def _stage_removal(self, transaction: Transaction, person: str, routine_id: str) -> None:
+        transaction.add("DEL", self.key(routine_id), self.events_key(routine_id))
+        transaction.add("SREM", self._owned_key(person), routine_id)
+        transaction.add("ZREM", self.due_key, routine_id)
 
     def _still(self, seen: Routine) -> Routine:
         routine = self.load(seen.id)

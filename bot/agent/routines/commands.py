@@ -55,7 +55,9 @@ class RoutineCommands:
     def _click(self, click: Click) -> Reply:
         what, _, routine_id = click.subject.partition(":")
         self.webhooks.access.require(click.actor.person, conversation=click.actor.place.conversation)
-        if what == "list":
+        if what == "clear":
+            self.book.delete_unreadable(click.actor.person)
+        if what in ("list", "clear"):
             return Reply(view=self._listing(click.actor.person))
         if routine_id not in self.book.ids_of(click.actor.person):
             raise Invalid("You have no such routine. It may have been deleted.")
@@ -88,9 +90,10 @@ class RoutineCommands:
     def _listing(self, person: str) -> View:
         routines = self.book.of(person)
         lines = [Line(wording.line(each.name), words.summary(each)) for each in routines]
+        buttons = [_button(wording.line(each.name, BUTTON_UNITS), "show", each) for each in routines]
         if broken := max(len(self.book.ids_of(person)) - len(routines), 0):
-            lines.append(Line("", f"{broken} cannot be read, and will not run. Make it again.", "warning"))
-        buttons = (_button(wording.line(each.name, BUTTON_UNITS), "show", each) for each in routines)
+            lines.append(Line("", f"{broken} cannot be read, and will not run.", "warning"))
+            buttons.append(Button("Delete the unreadable", f"{ACTION_PREFIX}{_VERB}:clear", "danger"))
         return View("Your routines" if lines else "You have no routines", (*lines, _ASK_THE_BOT), (*buttons,))
 
     def _details(self, routine: Routine) -> View:

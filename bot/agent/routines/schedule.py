@@ -9,6 +9,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
+from pydantic import field_validator
 
 from ringi.bot.errors import Invalid
 from ringi.bot.requests.request import Record
@@ -28,6 +29,15 @@ _SHORTHANDS = {
 class Schedule(Record):
     cron: str
     zone: str
+
+    @field_validator("zone")
+    @classmethod
+    def _is_known(cls, zone: str) -> str:
+        """A stored zone that this machine lacks makes one record unreadable, and fails no list."""
+        try:
+            return ZoneInfo(zone).key
+        except KeyError:
+            raise ValueError("unknown time zone") from None
 
     def times(self, after: float) -> Iterator[float]:
         """Each is later than the one before, which cronsim does not promise when the clocks change."""

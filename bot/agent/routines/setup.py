@@ -15,7 +15,7 @@ def add_routines(core: Core) -> None:
         return
     book, assistant = Book(core.store), core.assistant
     reducing: list[Tool] = [ListRoutines(book), PauseRoutine(book), DeleteRoutine(book)]
-    every = [CreateRoutine(book), ChangeRoutine(book), ResumeRoutine(book), *reducing]
+    every: list[Tool] = [CreateRoutine(book), ChangeRoutine(book), ResumeRoutine(book), *reducing]
     # A routine can end itself, but only a person's message leads to more work that nobody watches.
     assistant.toolbox.sources.append(lambda caller: every if caller.origin == "chat" else reducing)
     RoutineCommands(book, Webhooks(core.settings, book, core.access), assistant.runs).register(core.desk)
