@@ -64,7 +64,7 @@ class Handlers:
             return isinstance(query.data, str) and query.data.startswith(ACTION_PREFIX)
         return update.message is not None and self._route(update.message) is not None
 
-    async def on_click(self, update: Update, _context: object) -> None:
+    async def on_click(self, update: Update, _context: Any) -> None:
         query = update.callback_query
         assert query and query.data
         # Ringi sends nothing through inline mode, the only way for a button to have no message.
@@ -82,7 +82,7 @@ class Handlers:
             await self._replies.to_click(query, Reply(_NO_STORE), actor.place.private)
         raise ApplicationHandlerStop
 
-    async def on_message(self, update: Update, _context: object) -> None:
+    async def on_message(self, update: Update, _context: Any) -> None:
         message = update.message
         assert message
         user, route = message.from_user, self._route(message)

@@ -11,6 +11,7 @@ from ringi.client.attempt import Attempt
 from ringi.client.decorator import GATED
 from ringi.client.drivers import drive, drive_apart, drive_async
 from ringi.client.errors import NotApproved
+from ringi.client.loops import refuse_to_block_clicks
 from ringi.client.options import Options, with_ambient
 from ringi.client.steps import Flow
 
@@ -27,6 +28,7 @@ def batch(
     """
     if inspect.iscoroutinefunction(function):
         raise TypeError("For an async function, use `await ringi.batch_async(…)`.")
+    refuse_to_block_clicks()
     calling = _Batch(function, calls, options)
     try:
         drive(calling.submit())
