@@ -11,6 +11,7 @@ import pytest
 from pydantic import create_model
 
 from ringi.adapters.agents.claude_code import transport
+from ringi.bot.requests.result import Result
 from ringi.client.endpoint import Endpoint
 from ringi.client.errors import GateUnreachable
 from tests.claude_code.conftest import HOOK
@@ -157,6 +158,27 @@ def test_a_call_that_claude_code_then_refuses_is_reported_as_not_run(desk, tmp_p
     desk.output(process)
     append(transcript, returned("toolu_1", "Denied.", True, permissionDecision={"decision": "reject"}))
     assert desk.stack.wait_for(request, "failed").result.started is False
+
+
+def test_only_a_persons_allow_of_that_very_call_settles_a_prompt(desk):
+    from claude_agent_sdk import types
+
+    def prompt(call):
+        asked = {name: value for name, value in call.items() if name != "tool_use_id"}
+        asked["hook_event_name"] = "PermissionRequest"
+        assert conforms(asked, types.PermissionRequestHookInput)
+        return desk.run(asked).get("hookSpecificOutput")
+
+    desk.run(READ | {"tool_use_id": "toolu_0"})
+    process = desk.start(build := event("Bash", BUILD))
+    request = desk.answer(True)
+    desk.output(process)
+    assert prompt(READ) is prompt(event("Bash", BUILD | {"command": "make other"})) is None
+    output = prompt(build)
+    assert output["decision"] == {"behavior": "allow"}
+    assert conforms(output, types.PermissionRequestHookSpecificOutput)
+    desk.gate.report(request.id, Result(ok=True))
+    assert prompt(build) is None
 
 
 def test_a_revised_folder_cannot_be_given_to_the_tool_so_nothing_runs(desk):

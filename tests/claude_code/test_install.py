@@ -65,7 +65,7 @@ def test_a_round_trip_leaves_the_file_as_it_was(ringi, settings, tmp_path):
     assert "already" in ringi("--install")
     ringi("--install", "--timeout", "7200")
     hooks = json.loads(real.read_bytes())["hooks"]
-    assert [len(groups) for groups in hooks.values()] == [2, 1, 1] and gate_entry(real)["timeout"] == 7200
+    assert [len(groups) for groups in hooks.values()] == [2, 1, 1, 1] and gate_entry(real)["timeout"] == 7200
     assert "Removed" in ringi("--uninstall")
     assert (real.read_bytes(), real.stat().st_mode & 0o777, settings.is_symlink()) == (saved, 0o640, True)
 

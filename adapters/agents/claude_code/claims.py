@@ -17,6 +17,7 @@ class Claim(NamedTuple):
     request_id: str
     claim_id: str
     input_digest: str
+    answered: str = ""  # If a person allowed it: what a prompt about this very call would hold.
 
 
 def digest(value: object) -> str:
@@ -51,6 +52,19 @@ class Claims:
                 path.unlink()
                 taken.append(claim)
         return taken
+
+    def subject(self, given: object) -> str:
+        """A prompt carries no call id, so it is known by everything else."""
+        return digest([*map(self._event.text, ("session_id", "agent_id", "cwd", "tool_name")), given])
+
+    def answered(self) -> list[Claim]:
+        """Those that a person allowed, for the call that this prompt is about."""
+        claims = []
+        for path in self._folder.glob("*.claim"):
+            with suppress(FileNotFoundError, ValueError):  # Another call's is being removed or written.
+                claims.append(Claim(*json.loads(path.read_text())))
+        subject = self.subject(self._event.fields.get("tool_input"))
+        return [claim for claim in claims if claim.answered == subject]
 
     def parent(self) -> str | None:
         """The request that launched the sub-agent which makes this call."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 BEFORE, AFTER, FAILED = "PreToolUse", "PostToolUse", "PostToolUseFailure"
+PROMPT = "PermissionRequest"  # Claude Code is about to ask in its terminal.
 
 
 class BadEvent(Exception):

@@ -7,14 +7,14 @@ from typing import Any
 
 from ringi.adapters.agents.claude_code import results
 from ringi.adapters.agents.claude_code.claims import Claim, Claims, digest
-from ringi.adapters.agents.claude_code.event import BEFORE, Event
+from ringi.adapters.agents.claude_code.event import BEFORE, PROMPT, Event
 from ringi.adapters.agents.claude_code.keeper import Keeper
 from ringi.adapters.agents.claude_code.options import HookOptions
 from ringi.adapters.agents.claude_code.tools import action_of, input_of
 from ringi.adapters.agents.claude_code.transcript import context_of
 from ringi.adapters.agents.claude_code.transport import drive
 from ringi.client.attempt import PARTING_SECONDS, Attempt
-from ringi.client.errors import Denied, NotApproved
+from ringi.client.errors import Denied, NotApproved, Rejected
 from ringi.client.exact import encode
 from ringi.client.request import Request
 
@@ -53,6 +53,8 @@ def before(event: Event, options: HookOptions, deadline: float, claude_code: int
     try:
         approved = _runnable(event, request)
         claim = claim._replace(input_digest=digest(approved))
+        if request.fields["decided_by"] == "requester":
+            claim = claim._replace(answered=claims.subject(approved))
         path = claims.save(claim, is_hand_off=request.action["kind"] == "subagent")
         longest = _FILE_TOOL_SECONDS if request.action["kind"] == "file" else options.timeout
         lease = request.fields["lease_seconds"]
@@ -62,6 +64,19 @@ def before(event: Event, options: HookOptions, deadline: float, claude_code: int
         with suppress(NotApproved):
             results.report(options.gate, claim, results.not_started(str(error)), PARTING_SECONDS)
         raise
+
+
+def at_prompt(event: Event, options: HookOptions) -> dict[str, Any]:
+    """An `ask` rule makes Claude Code prompt even after a hook allows. The person has answered already."""
+    for claim in Claims(options.folder, event).answered():
+        with suppress(Rejected):  # That call is over.
+            drive(
+                options.gate.post(
+                    claim.request_id, "heartbeat", {"claim_id": claim.claim_id}, PARTING_SECONDS
+                )
+            )
+            return {"hookSpecificOutput": {"hookEventName": PROMPT, "decision": {"behavior": "allow"}}}
+    return {}
 
 
 def after(event: Event, options: HookOptions) -> None:

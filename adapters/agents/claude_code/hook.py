@@ -12,7 +12,7 @@ from types import FrameType
 from typing import Any
 
 from ringi.adapters.agents.claude_code import gating
-from ringi.adapters.agents.claude_code.event import AFTER, BEFORE, FAILED, BadEvent, Event
+from ringi.adapters.agents.claude_code.event import AFTER, BEFORE, FAILED, PROMPT, BadEvent, Event
 from ringi.adapters.agents.claude_code.options import (
     CLAUDE_CODES_TIMEOUT,
     checked_timeout,
@@ -89,12 +89,14 @@ def run(arguments: list[str]) -> int:
 
 
 def _handle(event: Event, flags: dict[str, str], watch: _Watch) -> dict[str, Any]:
-    if event.name not in (BEFORE, AFTER, FAILED):
-        raise BadEvent(f"Ringi handles {BEFORE}, {AFTER} and {FAILED}, not {event.name[:40]}")
+    if event.name not in (BEFORE, PROMPT, AFTER, FAILED):
+        raise BadEvent(f"Ringi handles {BEFORE}, {PROMPT}, {AFTER} and {FAILED}, not {event.name[:40]}")
     if event.tool in BOOKKEEPING:
         return {}
     if event.name == BEFORE:
         return gating.before(event, hook_options(flags), watch.deadline, watch.claude_code)
+    if event.name == PROMPT:
+        return gating.at_prompt(event, hook_options(flags))
     gating.after(event, hook_options(flags))
     return {}
 
@@ -102,6 +104,8 @@ def _handle(event: Event, flags: dict[str, str], watch: _Watch) -> dict[str, Any
 def _failed(event: Event | None, error: BaseException) -> dict[str, Any]:
     if event and event.name in (AFTER, FAILED):
         return {"systemMessage": f"Ringi could not record how this call ended. {_cause(error)}"}
+    if event and event.name == PROMPT:
+        return {"systemMessage": f"Ringi could not tell whether you have allowed this. {_cause(error)}"}
     if event and event.name != BEFORE:
         return {"systemMessage": f"{_cause(error)} Run `ringi hook claude-code --install`."}
     reason = f"Ringi did not let this run. {_cause(error)}"

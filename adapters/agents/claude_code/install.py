@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ringi.adapters.agents.claude_code.event import AFTER, BEFORE, FAILED
+from ringi.adapters.agents.claude_code.event import AFTER, BEFORE, FAILED, PROMPT
 from ringi.config.sources import SettingsError
 
 _REPORT_TIMEOUT = 30
@@ -29,7 +29,7 @@ def entries(flags: dict[str, str], timeout: int) -> dict[str, dict[str, Any]]:
     # The exit code blocks even where Ringi is gone and Claude Code is too old for `onFailure`.
     gate = {"command": f"{command} --timeout {timeout} || exit 2", "timeout": timeout, "onFailure": "block"}
     report = {"type": "command", "command": command, "timeout": _REPORT_TIMEOUT}
-    return {BEFORE: {"type": "command", **gate}, AFTER: report, FAILED: report}
+    return {BEFORE: {"type": "command", **gate}, PROMPT: report, AFTER: report, FAILED: report}
 
 
 class SettingsFile:

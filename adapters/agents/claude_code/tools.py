@@ -28,7 +28,7 @@ _TARGETS = {"WebFetch": "url", "Agent": "subagent_type", "Task": "subagent_type"
 def action_of(tool: str, given: dict[str, Any], cwd: str) -> dict[str, Any]:
     """An unknown tool, or another server's, is a connector that may write."""
     kind = _kind(tool, given)
-    action = {"kind": kind, "tool": tool, "input": given | _context(tool, kind, given, cwd)}
+    action: dict[str, Any] = {"kind": kind, "tool": tool, "input": given | _context(tool, kind, given, cwd)}
     if kind == "file" or tool in _OTHER_READS:
         action["read_only"] = tool in _FILE_READS + _OTHER_READS
     target = _path(given) if kind == "file" else given.get(_TARGETS.get(tool, ""))
