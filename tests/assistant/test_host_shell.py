@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from ringi.bot.access.access import BUILT_IN_BOT
+from ringi.bot.access.members import Members
 from ringi.bot.access.modes import Modes
 from ringi.bot.agent.tool import Caller
 from ringi.bot.agent.tools.host import _LAUNCH, HostShell
@@ -77,13 +78,23 @@ def test_a_person_tightens_it_for_themselves_up_to_the_operators_choice(make_gat
     assert propose(lowered).state == "pending"
 
 
-def test_always_allow_yields_to_denials_and_needs_exec(make_gate):
+def test_linking_loosens_nothing_and_it_needs_exec(make_gate):
+    core, phone = make_gate("always"), "telegram:7"
+    members = Members(core.gate, "web:owner")
+    members.add("carol", ("chat", "exec"))
+    core.gate.standings.host.choose(phone, "ask")
+    members.link("carol", phone)
+    assert propose(core, person="web:carol").state == "pending"
+    members.grant("carol", ("chat", "write"))
+    assert propose(core, "ls", "web:carol").verdict.layer == "access"
+
+
+def test_always_allow_yields_to_denials(make_gate):
     core = make_gate("always")
     core.rulebook.switch(ALICE, auto_review=False)
     for path in (core.settings.home, core.settings.workspaces_path):
         verdict = propose(core, f"cat {path}/api-key").verdict
         assert (verdict.verdict, verdict.layer) == ("deny", "builtin")
-    assert propose(core, "ls").needs == "exec"
     Modes(core.store).change("kind:shell", "deny")
     assert propose(core).state == "denied"
 

@@ -36,10 +36,11 @@ class HostShell(TypedTool[CommandLine]):
         self._limits = limits
 
     def draft(self, caller: Caller, arguments: dict[str, JsonValue]) -> Draft:
+        home = Path.home()  # A service's user often has none.
         action = Action(
             kind="shell",
             tool=self.name,
-            input={"command": self.read(arguments).command, "cwd": str(Path.home())},
+            input={"command": self.read(arguments).command, "cwd": str(home) if home.is_dir() else "/"},
             target="the machine that runs Ringi",
             description="Runs on the host, with no sandbox.",
         )
