@@ -13,6 +13,7 @@ from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.outcomes import Outcome, OutcomeQuery, read_outcomes
 from ringi.bot.requests.proposal import Untrusted
 
+EARLIER_RESULT = "an earlier result"
 _OUTCOMES = 5
 _EVIDENCE_CHARACTERS = 300
 _INSTRUCTIONS = """You are Ringi, a chat assistant. You work for {person}, in {conversation} ({place}). \
@@ -79,7 +80,7 @@ class Briefing:
             reported = _reported(outcome)
             borrowed = [reported, (outcome.target or "") if outcome.id in tainted else ""]
             if any(borrowed):
-                run.untrusted.append(Untrusted(source="an earlier result", text="\n".join(borrowed)))
+                run.untrusted.append(Untrusted(source=EARLIER_RESULT, text="\n".join(borrowed)))
             told = {
                 "tool": outcome.tool,
                 "target": outcome.target,

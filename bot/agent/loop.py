@@ -11,7 +11,7 @@ from redis import RedisError
 from ringi.bot.access.identity import platform_of
 from ringi.bot.agent import accounts
 from ringi.bot.agent.allowance import Allowance
-from ringi.bot.agent.briefing import Briefing
+from ringi.bot.agent.briefing import EARLIER_RESULT, Briefing
 from ringi.bot.agent.executor import Executor
 from ringi.bot.agent.model import Model
 from ringi.bot.agent.runs import Call, Frame, Overtaken, Run, Runs, Shortfall, Step
@@ -152,6 +152,8 @@ class Loop:
             draft = tools[call.name].draft(caller, arguments)
             sent_back = (each for each in run.shortfalls if each.sent_back and each.tool == call.name)
             later = (each for each in self._later(run) if each.caller == caller and caller.origin == "chat")
+            # A card names the first source that holds a value, so the vaguest goes last.
+            read = sorted(run.untrusted, key=lambda each: each.source == EARLIER_RESULT)
             descriptions = (tool.untrusted for tool in tools.values() if tool.untrusted)
             # For a chat identity in the inbox, the card goes to their DM, and the inbox shows it too.
             at_home = platform_of(caller.conversation) == platform_of(caller.person)
@@ -161,7 +163,7 @@ class Loop:
                 origin=caller.origin,
                 # A "wait, don't" that is still queued must reach the reviewer now.
                 user_messages=(*run.said, *(text for each in later for text in each.said)),
-                untrusted=tuple(dict.fromkeys([*run.untrusted, *descriptions])),
+                untrusted=tuple(dict.fromkeys([*read, *descriptions])),
                 purpose=call.purpose and call.purpose[:_PURPOSE_CHARACTERS],
                 parent=frame.parent,
                 replaces=next((each.request_id for each in sent_back), None),
