@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def add_tools(core: Core) -> None:
     toolbox, memory = core.assistant.toolbox, Memory(core.store)
-    tools = [
+    tools: list[Tool] = [
         SendMessage(core.gate, core.assistant.history),
         Remember(memory),
         Forget(memory),
@@ -28,7 +28,8 @@ def add_tools(core: Core) -> None:
     ]
     if core.settings.fetch.enabled:
         tools.append(FetchUrl(core.settings.fetch))
-    toolbox.sources.extend([lambda _caller: tools, _ConnectorSource(core)])
+    toolbox.sources.append(lambda _caller: tools)
+    toolbox.sources.append(_ConnectorSource(core))
     toolbox.notes.append(memory.recite)
     if core.settings.bot_model:
         memory.register(core.desk)

@@ -32,6 +32,7 @@ class Draft:
     action: Action
     preview: str | None = None
     execution: Literal["live", "sandboxed"] = "live"
+    scope: str | None = None
     success_check: SuccessCheck | None = None
     stop_condition: StopCondition | None = None
     provider: str | None = None

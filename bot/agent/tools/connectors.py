@@ -15,7 +15,7 @@ from ringi.bot.agent.tool import Caller, Draft, Job, Output, Tool
 from ringi.bot.cards import wording
 from ringi.bot.connectors import Connector, described, text_of
 from ringi.bot.errors import Refusal
-from ringi.bot.requests.proposal import StopCondition, Untrusted, fingerprint
+from ringi.bot.requests.proposal import StopCondition, SuccessCheck, Untrusted, fingerprint
 from ringi.bot.requests.result import Result
 from ringi.bot.review.checks.fields import fields_of, targets_of
 from ringi.config import bot as config
@@ -76,8 +76,13 @@ class _ConnectorTool(Tool):
         targets = list(dict.fromkeys(filter(None, targets_of(fields_of(arguments)))))
         target = ", ".join(targets) if 0 < len(targets) <= _TARGETS_SHOWN else None
         named = {"tool": self.name, "target": target, "kind": "computer" if entry.computer else "connector"}
-        limit = StopCondition(max_seconds=entry.timeout)
-        return Draft(action.model_copy(update=named), stop_condition=limit, provider=entry.name)
+        return Draft(
+            action.model_copy(update=named),
+            scope="One call",
+            success_check=SuccessCheck(evidence=("result",)),
+            stop_condition=StopCondition(max_seconds=entry.timeout),
+            provider=entry.name,
+        )
 
     def run(self, job: Job) -> Output:
         server, source = self._server, f"the result of {self._listed.name[:60]}"

@@ -37,6 +37,7 @@ class FileTool(TypedTool[A]):
             ),
             preview,
             execution="sandboxed",
+            scope="This path only" if preview else None,
             success_check=SuccessCheck(evidence=(self.proof,)),
             stop_condition=StopCondition(text="If it has changed since this was proposed")
             if preview

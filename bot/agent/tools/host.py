@@ -44,7 +44,7 @@ class HostShell(TypedTool[CommandLine]):
             target="the machine that runs Ringi",
             description="Runs on the host, with no sandbox.",
         )
-        return bounded(action, self._limits)
+        return bounded(action, self._limits, "All that Ringi's user can do there")
 
     def run(self, job: Job) -> Output:
         command, cwd = self.read(job.input).command, folder_of(job)

@@ -7,7 +7,7 @@ from ringi.bot.agent.routines.book import Book
 from ringi.bot.agent.routines.routine import Routine
 from ringi.bot.agent.tool import A, Arguments, Caller, Draft, Job, Output, TypedTool
 from ringi.bot.errors import Conflict, Invalid
-from ringi.bot.requests.proposal import Action, SuccessCheck
+from ringi.bot.requests.proposal import Action, StopCondition, SuccessCheck
 from ringi.bot.requests.result import Result
 
 
@@ -22,7 +22,11 @@ class RoutineTool(TypedTool[A]):
     def _draft(self, routine: Routine, preview: str, **given: JsonValue) -> Draft:
         given = {"name": routine.name, **given}
         action = Action(kind="routine", tool=self.name, input=given, target=routine.name)
-        return Draft(action, preview, success_check=SuccessCheck(evidence=("state",)))
+        check, stop = (
+            SuccessCheck(evidence=("state",)),
+            StopCondition(text="If the routine has changed since"),
+        )
+        return Draft(action, preview, scope="This routine only", success_check=check, stop_condition=stop)
 
     def _approved(self, job: Job) -> Routine:
         """The routine as the card described it."""

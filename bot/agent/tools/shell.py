@@ -49,7 +49,9 @@ class Shell(TypedTool[CommandLine]):
             target="your workspace",
             description="Runs in the person's own sandbox, which has no network.",
         )
-        return replace(bounded(action, self._sandbox.limits), execution="sandboxed")
+        return replace(
+            bounded(action, self._sandbox.limits, f"Only {DATA}, with no network"), execution="sandboxed"
+        )
 
     def run(self, job: Job) -> Output:
         command, cwd = self.read(job.input).command, folder_of(job)
@@ -58,9 +60,10 @@ class Shell(TypedTool[CommandLine]):
         return told(job, sandbox.run(folder, command, cwd, job.stop), "the output of a command")
 
 
-def bounded(action: Action, limits: Limits) -> Draft:
+def bounded(action: Action, limits: Limits, scope: str) -> Draft:
     return Draft(
         action,
+        scope=scope,
         success_check=SuccessCheck(exit_code=0),
         stop_condition=StopCondition(max_seconds=limits.seconds),
     )
