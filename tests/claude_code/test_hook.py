@@ -78,6 +78,7 @@ def test_a_read_passes_with_nothing_heavy_loaded_and_no_say_for_the_projects_fil
         "redis",
         "asyncio",
         "dotenv",
+        "logging",
         "http.client",
         "ringi.bot",
     }

@@ -1,7 +1,6 @@
 """One action's way through the gate: propose, wait, claim, renew, report. It does no I/O itself."""
 
 import json
-import logging
 import math
 import secrets
 import time
@@ -14,8 +13,6 @@ from ringi.client.options import Options
 from ringi.client.request import UNDECIDED, Request
 from ringi.client.steps import Flow
 
-log = logging.getLogger("ringi")
-
 FIRST_CONTACT_SECONDS = 5
 PROPOSE_SECONDS = 30
 REPORT_SECONDS = 60
@@ -24,6 +21,12 @@ POLL_SECONDS = 25  # Under the 30 s after which some platforms' routers cut a si
 REVIEW_POLL_SECONDS = 0.5
 
 _ENDING = ("ok", "started", "stopped", "error", "seconds")
+
+
+def warn(message: str, *values: object) -> None:
+    import logging  # Only now: a hook loads this module before every tool call.
+
+    logging.getLogger("ringi").warning(message, *values)
 
 
 class Attempt:
@@ -90,7 +93,7 @@ class Attempt:
         try:
             return (yield from self._report(id, result, patience))
         except NotApproved as error:
-            log.warning("Request %s ran, but its result was not recorded. %s", id, error)
+            warn("Request %s ran, but its result was not recorded. %s", id, error)
             return None
         except GeneratorExit:
             raise
@@ -168,7 +171,7 @@ class Attempt:
                     yield from self._report(request.id, unrun, PARTING_SECONDS)
         except NotApproved as error:
             if request:
-                log.warning("Request %s will not run, but its card may still be open. %s", request.id, error)
+                warn("Request %s will not run, but its card may still be open. %s", request.id, error)
             return not isinstance(error, GateUnreachable)
         return True
 
@@ -184,5 +187,5 @@ class Attempt:
                 if isinstance(error, Rejected) and error.status not in (413, 422):
                     raise
                 if version is result:
-                    log.warning("Part of the result of request %s was left out. %s", id, error)
+                    warn("Part of the result of request %s was left out. %s", id, error)
         return (yield from self._gate.post(id, "result", ending | self._claim, patience))

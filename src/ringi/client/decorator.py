@@ -2,13 +2,14 @@
 
 import functools
 import inspect
+import logging
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar, Unpack, overload
 from weakref import WeakKeyDictionary
 
 from ringi.client.approval import Approval, running
 from ringi.client.arguments import Arguments, Call
-from ringi.client.attempt import Attempt, log
+from ringi.client.attempt import Attempt
 from ringi.client.clients import BaseClient, hold, hold_async
 from ringi.client.errors import Rejected
 from ringi.client.options import Options
@@ -121,5 +122,5 @@ class Gated:
                 approval.evidence = self._evidence(returned)
             except Exception:
                 # The action succeeded. Raising would report a failure, and invite a second run.
-                log.exception("The evidence function of %s failed.", self._tool)
+                logging.getLogger("ringi").exception("The evidence function of %s failed.", self._tool)
         return returned
