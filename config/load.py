@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -21,7 +21,10 @@ _SPACE = re.compile(r"slack:[TE][A-Z0-9_]+|discord:[0-9]{1,20}|telegram:-[0-9]{1
 
 def load_settings(parse_owner: Callable[[str], str] = str) -> Settings:
     """Raises SettingsError. `parse_owner` gives an identity's canonical form, or raises ValueError."""
-    sources = read_sources()
+    return settings_from(read_sources(), parse_owner)
+
+
+def settings_from(sources: Mapping[str, Given], parse_owner: Callable[[str], str] = str) -> Settings:
     values = {}
     for field, given in sources.items():
         if field in TABLES:

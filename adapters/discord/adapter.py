@@ -27,7 +27,11 @@ log = logging.getLogger(__name__)
 _CONNECT_SECONDS = 30
 _DRAIN_SECONDS = 5
 # Discord resets the token of a bot that uses up its daily sessions, so the last few are never used.
-_SPARE_SESSIONS = 20
+SPARE_SESSIONS = 20
+CLICKS_DIVERTED = (
+    "Discord sends this application's clicks to its Interactions Endpoint URL, so Ringi would "
+    "never see them. Clear that field under General Information in the Developer Portal."
+)
 _BAD_TOKEN = (
     "Discord rejects DISCORD_TOKEN. In the Developer Portal open Bot, choose Reset Token and use that "
     "value; the client secret and the public key will not work."
@@ -53,10 +57,7 @@ class _Client(discord.Client):
 
     async def setup_hook(self) -> None:
         if self.application and self.application.interactions_endpoint_url:
-            raise Misconfigured(
-                "Discord sends this application's clicks to its Interactions Endpoint URL, so Ringi would "
-                "never see them. Clear that field under General Information in the Developer Portal."
-            )
+            raise Misconfigured(CLICKS_DIVERTED)
         await self._check_sessions_left()
         try:
             await self.listener.register_command()
@@ -70,14 +71,14 @@ class _Client(discord.Client):
 
     async def _check_sessions_left(self) -> None:
         _, _, sessions = await self.http.get_bot_gateway()
-        if sessions["remaining"] <= _SPARE_SESSIONS:
+        if sessions["remaining"] <= SPARE_SESSIONS:
             reason = "the bot has nearly used up Discord's daily connections; look for a restart loop"
             raise TryLater(reason, sessions["reset_after"] / 1000)
 
 
 class DiscordAdapter(DiscordMessenger):
     def __init__(self, core: "Core") -> None:
-        _configure_sdk(core.settings)
+        configure_sdk(core.settings)
         self._settings = core.settings
         self._own = _Client(core)
         super().__init__(self._own)
@@ -103,7 +104,7 @@ class DiscordAdapter(DiscordMessenger):
             async with self._own:
                 await self._serve()
         except Exception as error:
-            failure = _explain(error)
+            failure = explain(error)
             if self._started.done():
                 log.warning("The connection to Discord was lost: %s", failure)
         finally:
@@ -111,7 +112,7 @@ class DiscordAdapter(DiscordMessenger):
                 self._started.set_exception(failure)
 
     async def _serve(self) -> None:
-        connection = asyncio.create_task(self._own.start(_token(self._settings)))
+        connection = asyncio.create_task(self._own.start(bot_token(self._settings)))
         listening = asyncio.create_task(self._own.listening.wait())
         stopping = asyncio.wrap_future(self._stopping)
         first = asyncio.FIRST_COMPLETED
@@ -126,7 +127,7 @@ class DiscordAdapter(DiscordMessenger):
             connection.result()
 
 
-def _token(settings: Settings) -> str:
+def bot_token(settings: Settings) -> str:
     pasted = settings.discord_token.get_secret_value() if settings.discord_token else ""
     if not (token := re.fullmatch(r"\s*(?:Bot\s+)?([!-~]+)\s*", pasted, re.IGNORECASE)):
         raise Misconfigured(
@@ -135,7 +136,7 @@ def _token(settings: Settings) -> str:
     return token[1]
 
 
-def _explain(error: Exception) -> Misconfigured | TryLater:
+def explain(error: Exception) -> Misconfigured | TryLater:
     match error:
         case Misconfigured() | TryLater():
             return error
@@ -152,7 +153,7 @@ def _explain(error: Exception) -> Misconfigured | TryLater:
             return failure if isinstance(failure, TryLater) else Misconfigured(str(failure))
 
 
-def _configure_sdk(settings: Settings) -> None:
+def configure_sdk(settings: Settings) -> None:
     """discord.py keeps all of these for the whole process."""
     Route.BASE = settings.discord_api_url.rstrip("/")
     DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.discord_gateway_url)

@@ -47,6 +47,11 @@ class EmbeddedRedis:
             name = hashlib.sha256(os.fsencode(self._folder)).hexdigest()[:16]
             self._socket = Path(f"/tmp/ringi-{os.getuid()}/{name}.sock")
 
+    @property
+    def url(self) -> str:
+        """Where it listens when it is running."""
+        return f"unix://{quote(str(self._socket))}"
+
     @contextmanager
     def running(self) -> Iterator[str]:
         """Starts or adopts the server, restarts it whenever it dies, and gives its URL."""
@@ -61,7 +66,7 @@ class EmbeddedRedis:
                 watcher = threading.Thread(target=self._watch, args=(control, leaving), daemon=True)
                 watcher.start()
                 try:
-                    yield f"unix://{quote(str(self._socket))}"
+                    yield self.url
                 finally:
                     leaving.set()
                     watcher.join()

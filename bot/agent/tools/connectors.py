@@ -35,7 +35,7 @@ class _Server:
 class Connectors:
     def __init__(self, entries: tuple[config.Connector, ...]) -> None:
         connections = Connections()
-        self._servers = {entry.name: _Server(entry, _connector(entry), connections) for entry in entries}
+        self._servers = {entry.name: _Server(entry, connector_for(entry), connections) for entry in entries}
 
     def tools(self, person: str, names: list[str]) -> Iterator[Tool]:
         servers = [self._servers[name] for name in names]
@@ -44,7 +44,7 @@ class Connectors:
             yield from (_ConnectorTool(server, listed) for listed in listing.result())
 
 
-def _connector(entry: config.Connector) -> Connector:
+def connector_for(entry: config.Connector) -> Connector:
     token = read_variables([entry.token_env or ""]).get(entry.token_env or "")
     return Connector(
         entry.name,

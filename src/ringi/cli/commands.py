@@ -11,6 +11,7 @@ from ringi.cli.attach import attach
 from ringi.cli.audit import audit
 from ringi.cli.chat import chat
 from ringi.cli.demo import demo
+from ringi.cli.doctor import doctor
 from ringi.cli.evaluate import evaluate
 from ringi.cli.failure import Failure
 from ringi.cli.hook import hook
@@ -37,6 +38,7 @@ app.add_typer(hook, name="hook")
 app.command(context_settings={"allow_interspersed_args": False})(mcp)
 app.command("eval")(evaluate)
 app.command()(init)
+app.command()(doctor)
 app.command()(login)
 app.add_typer(rules, name="rules")
 app.add_typer(members, name="members")

@@ -36,6 +36,7 @@ def _serve() -> None:
     from ringi.cli.startup import local_settings, open_core
     from ringi.config.keys import write_note
     from ringi.config.sources import ADDRESS_FILE, API_KEY_FILE, local_url
+    from ringi.diagnosis.presence import Presence
     from ringi.workers.pool import WorkerPool
 
     settings = with_port(local_settings())
@@ -52,7 +53,7 @@ def _serve() -> None:
     with (
         only_server,
         open_core(settings) as core,
-        started(WebServer(core), WorkerPool(core), ChatService(core)),
+        started(WebServer(core), WorkerPool(core), ChatService(core), Presence(settings, core.store)),
     ):
         banner = BANNER.format(
             address=settings.base_url,

@@ -11,6 +11,7 @@ from typing import Protocol
 from ringi.bot.core import Core
 from ringi.cli.startup import open_core, shared_settings
 from ringi.config.settings import Settings
+from ringi.diagnosis.presence import Presence
 
 
 class Service(Protocol):
@@ -63,6 +64,10 @@ def run_alone(command: str, service: Callable[[Core], Service], describe: Callab
     """One line of the Procfile."""
     stop_on_signals()
     settings = with_port(shared_settings(command))
-    with suppress(KeyboardInterrupt), open_core(settings) as core, started(service(core)):
+    with (
+        suppress(KeyboardInterrupt),
+        open_core(settings) as core,
+        started(service(core), Presence(settings, core.store, (command,))),
+    ):
         print(f"Ringi {command} is running. {describe(settings)}", flush=True)
         wait_for_stop()

@@ -1,0 +1,25 @@
+from typing import Annotated
+
+import typer
+
+
+def doctor(
+    timeout: Annotated[
+        float, typer.Option(min=0.1, max=3600, metavar="SECONDS", help="How long to wait for the checks.")
+    ] = 15,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on a warning too.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each finding.")] = False,
+) -> None:
+    """Check the set-up, and print the fix for each fault. Changes nothing."""
+    from ringi.diagnosis import report
+    from ringi.diagnosis.examination import examine
+
+    levels = []
+    for topic, findings in examine(timeout):
+        for line in (report.as_json if as_json else report.in_words)(topic, findings):
+            print(line, flush=True)
+        levels += [finding.level for finding in findings]
+    if not as_json:
+        print(f"\n{report.summary(levels)}")
+    if "fail" in levels or (strict and "warn" in levels):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""What `ringi doctor` checks. Nothing here changes anything, but for `presence`."""
