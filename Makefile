@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(shell command -v uv 2>/dev/null)
 PIP := $(if $(UV),"$(UV)" pip install --python $(BIN)/python,$(BIN)/python -m pip --disable-pip-version-check install)
 
-.PHONY: install demo test lint constraints
+.PHONY: install demo test bench lint constraints
 
 install: .venv/installed
 
@@ -13,6 +13,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	@$(BIN)/python -m tests.running.prepare
 	$(BIN)/pytest -n 4
+
+bench: .venv/installed-dev
+	@$(BIN)/python -m benchmarks
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Measures Ringi against its targets. See docs/figures.md."""

@@ -1,0 +1,1 @@
+"""One benchmark a module. Each has `measure(site)`, which yields rows of the table."""
