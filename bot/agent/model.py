@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import threading
 from collections.abc import Iterable
 from concurrent.futures import wait
@@ -14,11 +15,14 @@ from ringi.bot.agent.runs import Call, ChatMessage
 from ringi.bot.agent.tool import Tool
 from ringi.bot.review.completion import Completion, Unusable, after_reasoning
 from ringi.bot.review.endpoint import Endpoint, describe, is_too_long
+from ringi.bot.review.masking import mask
 from ringi.config.settings import Settings
 
 _RETRIES = 2
 _CHARACTERS_A_TOKEN = 3  # For endpoints that report no usage.
 _DROPPED = "(This result was dropped to make room.)"
+
+log = logging.getLogger(__name__)
 
 
 class _Function(BaseModel):
@@ -69,14 +73,23 @@ class Model:
         except openai.APIConnectionError:
             raise Unusable("could not be reached (check OPENAI_BASE_URL)") from None
         except openai.APIStatusError as error:
+            log.warning("The bot's model refused a call: %s", mask(error.message)[:500])
             if is_too_long(error):
                 raise Unusable("cannot read this much at once (lower RINGI_BOT_CONTEXT)") from None
             raise Unusable(describe(error, "RINGI_BOT_MODEL")) from None
 
 
 def _offer(tool: Tool) -> dict[str, object]:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters()}
-    return {"type": "function", "function": function}
+    schema = json.loads(json.dumps(tool.parameters()), object_hook=_without_text_limits)
+    return {
+        "type": "function",
+        "function": {"name": tool.name, "description": tool.description, "parameters": schema},
+    }
+
+
+def _without_text_limits(members: dict[str, Any]) -> dict[str, Any]:
+    """llama.cpp makes a grammar of them: it refuses most patterns, and cuts a text at its length."""
+    return {k: v for k, v in members.items() if k not in ("pattern", "maxLength") or isinstance(v, dict)}
 
 
 def _within(messages: list[ChatMessage], budget: int) -> list[ChatMessage]:

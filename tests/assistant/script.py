@@ -1,8 +1,9 @@
 """A model endpoint that plays the bot from a script, and the reviewer beside it."""
 
 import json
+import re
 
-from tests.standins.model import completion, opinion
+from tests.standins.model import completion, error, opinion
 
 BOT = "bot-stand-in"
 
@@ -48,6 +49,8 @@ class Script:
             return self.reviewer(body)
         messages = body["messages"]
         _check(messages)
+        if re.search(r'"pattern": "[^^]', json.dumps(body.get("tools"))):
+            return error(400, "Pattern must start with '^' and end with '$'")(body)  # As llama.cpp does.
         asked = max(index for index, message in enumerate(messages) if message["role"] == "user")
         found = {messages[asked]["content"].rfind(words): moves for words, moves in self._turns.items()}
         moves = found[max(found)] if found and max(found) >= 0 else ["Nothing is scripted."]

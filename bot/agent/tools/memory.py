@@ -13,7 +13,7 @@ _CHECK = SuccessCheck(evidence=("note",))
 
 
 class _Text(Arguments):
-    text: str = Field(pattern=r"\S", max_length=NOTE_CHARACTERS)
+    text: str = Field(pattern=r"\S", max_length=NOTE_CHARACTERS, description="A sentence or two.")
 
 
 class _Which(Arguments):

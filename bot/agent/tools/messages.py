@@ -25,7 +25,7 @@ class _Message(Arguments):
     to: str = Field(
         description="A conversation or a person: slack:C123, slack:U123, discord:321, telegram:-100123."
     )
-    text: str = Field(pattern=r"\S", max_length=_CHARACTERS)
+    text: str = Field(pattern=r"\S", max_length=_CHARACTERS, description=f"At most {_CHARACTERS} characters.")
 
 
 class SendMessage(TypedTool[_Message]):

@@ -22,10 +22,8 @@ class RoutineTool(TypedTool[A]):
     def _draft(self, routine: Routine, preview: str, **given: JsonValue) -> Draft:
         given = {"name": routine.name, **given}
         action = Action(kind="routine", tool=self.name, input=given, target=routine.name)
-        check, stop = (
-            SuccessCheck(evidence=("state",)),
-            StopCondition(text="If the routine has changed since"),
-        )
+        check = SuccessCheck(evidence=("state",))
+        stop = StopCondition(text="If it has changed since this was proposed") if "version" in given else None
         return Draft(action, preview, scope="This routine only", success_check=check, stop_condition=stop)
 
     def _approved(self, job: Job) -> Routine:

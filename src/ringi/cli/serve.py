@@ -8,7 +8,8 @@ Ringi is running at {address}
   Sign in   {link}
             (works once; `{ringi} login` prints another)
   Chat      {platforms}
-  Reviewer  {reviewer}{shell}
+  Reviewer  {reviewer}
+  Bot       {bot}{shell}
   Data      {data}
 
 Next, in another terminal:  {ringi} run -- touch hello.txt
@@ -60,6 +61,7 @@ def _serve() -> None:
             link=SignIn(core.store, core.settings).link(LOCAL_OWNER),
             platforms=summary.platforms(settings),
             reviewer=summary.reviewer(settings),
+            bot=settings.bot_model or "none (set RINGI_BOT_MODEL to chat with Ringi itself)",
             shell=f"\n  Shell     {summary.shells(settings)}" if settings.bot_model else "",
             data="in the Redis at REDIS_URL" if settings.redis_url else home,
             ringi=summary.own_command(),
