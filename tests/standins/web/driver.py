@@ -40,8 +40,11 @@ class Driver:
         """An HTTP client that is signed in as `person`."""
         if person not in self._browsers:
             core = self._stack.core
-            self._new_browser(person).post(SignIn(core.store, core.settings).link(person)).raise_for_status()
+            self.sign_in(person, SignIn(core.store, core.settings).link(person))
         return self._browsers[person]
+
+    def sign_in(self, person, link):
+        self._new_browser(person).post(link).raise_for_status()
 
     def follow(self, person, link):
         """Opens a sign-in link, presses Sign in, and returns the card that it leads to."""
@@ -61,8 +64,9 @@ class Driver:
             for path in ("/", "/history")
             for card in self._cards(conversation, path)
         }
-        gate = self._stack.core.gate
-        cards = sorted(cards.values(), key=lambda seen: gate.get(seen.message_id).created_at)
+        cards = list(cards.values())
+        if len(cards) > 1:
+            cards.sort(key=lambda seen: self._stack.core.gate.get(seen.message_id).created_at)
         return [*cards, *self.replies(conversation)] if self._stack.settings.bot_model else cards
 
     def replies(self, person):
@@ -73,9 +77,6 @@ class Driver:
         """Returns the refusal, if there is one, with the text that the box still holds."""
         form = hidden_fields(self._get(person, "/chat").find(".//form[@id='composer']"))
         return self._post(person, "/chat", {**form, "text": text.replace("\n", "\r\n")})
-
-    def working(self, conversation):
-        return int(text_of(self._get(conversation, "/chat").find(".//*[@id='status']")) == "Working…")
 
     def click(self, person, seen, label, *, action=None, quiet=False):
         return self._post(person, "/click", {**seen.raw, "action": action or seen.buttons[label]})
