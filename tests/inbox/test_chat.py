@@ -69,6 +69,7 @@ def test_a_chat_identity_answers_its_card_in_the_inbox(stack, web, plays):
     (card,) = until(lambda: list(web._cards(ON_SLACK, "/chat")))
     assert web.click(ON_SLACK, web._seen(card, ON_SLACK), "Allow once").text == "You allowed this."
     assert until(lambda: replies(web, ON_SLACK)) == ["I told him."]
+    assert replies(web, BOB) == [f"Sent for {ON_SLACK}\nLunch is at one."]
     assert not stack.core.store.redis.keys(stack.core.store.key("letter", "*"))
 
 
@@ -93,7 +94,7 @@ def test_a_conversation_by_keyboard_on_a_narrow_screen(open_inbox, plays, ask):
 
     box.fill("And then")
     thought.set()
-    expect(status).to_contain_text("Waiting for your answer")
+    expect(status).to_have_text("Waiting for you")
     expect(page.locator(f"#card-{other_agents.id}")).to_have_count(0)
     button(page, "Allow once").press("Enter")
     expect(page.locator(".bot")).to_contain_text(MARKUP)

@@ -24,6 +24,7 @@ document.addEventListener("redrawn", ({ detail: page }) => {
   const fresh = page.getElementById("status");
   if (status.textContent !== fresh.textContent) status.textContent = fresh.textContent;
   status.className = fresh.className;
+  text.placeholder = page.getElementById("text").placeholder;
   const { hidden } = page.getElementById("stop");
   if (hidden && document.activeElement === stop) text.focus();
   stop.hidden = hidden;
