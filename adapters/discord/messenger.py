@@ -12,7 +12,7 @@ from ringi.adapters.discord import errors
 from ringi.adapters.discord.render import Drawing, draw
 from ringi.adapters.discord.widgets import message_fields
 from ringi.bot.access.identity import local_id
-from ringi.bot.cards.ports import MessageGone, Place, Posted, RouteClosed, TryLater
+from ringi.bot.cards.ports import SIGN_SECONDS, MessageGone, Place, Posted, RouteClosed, TryLater
 from ringi.bot.cards.view import View
 
 T = TypeVar("T")
@@ -34,20 +34,26 @@ class DiscordMessenger:
     def edit(self, posted: Posted, view: View) -> None:
         self._call(self._edit(posted, draw(view)))
 
-    def _call(self, work: Coroutine[Any, Any, T]) -> T:
+    def show_working(self, place: Place, message_id: str | None, working: bool) -> None:
+        """Typing ends with the bot's next message, or after ten seconds."""
+        if working:
+            self._call(self._type(place), SIGN_SECONDS)
+
+    def _call(self, work: Coroutine[Any, Any, T], timeout: float | None = None) -> T:
+        timeout = timeout or self._timeout
         loop = self._client.loop
         if not isinstance(loop, asyncio.AbstractEventLoop) or not loop.is_running():
             work.close()
             raise TryLater("Discord is not connected")
         try:
-            return asyncio.run_coroutine_threadsafe(self._in_time(work), loop).result(self._timeout + 1)
+            return asyncio.run_coroutine_threadsafe(self._in_time(work, timeout), loop).result(timeout + 1)
         except (*errors.FAILURES, CancelledError, RuntimeError) as error:  # The last two: it is closing.
             raise errors.translate(error) from None
 
-    async def _in_time(self, work: Coroutine[Any, Any, T]) -> T:
+    async def _in_time(self, work: Coroutine[Any, Any, T], timeout: float) -> T:
         """Cancels late work, because an old edit must not land on top of a newer one."""
         try:
-            return await asyncio.wait_for(work, self._timeout)
+            return await asyncio.wait_for(work, timeout)
         except TimeoutError:
             # Cancelled while waiting out a global rate limit, discord.py would block every call for good.
             self._client.http._global_over.set()
@@ -70,6 +76,9 @@ class DiscordMessenger:
 
     def _channel(self, place: Place) -> discord.PartialMessageable:
         return self._client.get_partial_messageable(int(local_id(place.conversation)))
+
+    async def _type(self, place: Place) -> None:
+        await self._channel(place).typing()
 
     async def _post(self, place: Place, drawing: Drawing, key: str, again: bool) -> discord.Message:
         channel = self._channel(place)

@@ -15,6 +15,7 @@ from ringi.bot.cards.view import View
 _EVENT_TYPE = "ringi_message"
 _SEARCH_SECONDS = 3600
 _SEARCH_PAGES = 5
+_WORKING_EMOJI = "eyes"
 _GONE = {
     "cant_update_message",
     "channel_not_found",
@@ -29,6 +30,7 @@ class SlackMessenger:
     def __init__(self, client: WebClient) -> None:
         self._client = client
         self._direct = DirectMessages()
+        self._reacted: set[tuple[str, str]] = set()
 
     def locate(self, person: str, conversation: str | None) -> Place:
         if conversation is None:
@@ -67,6 +69,16 @@ class SlackMessenger:
             if refusal.code in _GONE:
                 raise MessageGone(str(refusal)) from None
             raise
+
+    def show_working(self, place: Place, message_id: str | None, working: bool) -> None:
+        """No bot can type on Slack, and only an app declared as an agent has a status. So it reacts."""
+        channel, _ = address(place)
+        if message_id is None or working == ((channel, message_id) in self._reacted):
+            return
+        (self._reacted.add if working else self._reacted.discard)((channel, message_id))
+        with calling():
+            react = self._client.reactions_add if working else self._client.reactions_remove
+            react(channel=channel, timestamp=message_id, name=_WORKING_EMOJI)
 
     @cached_property
     def _own_user(self) -> str:

@@ -58,6 +58,9 @@ class TelegramAdapter:
     def edit(self, posted: Posted, view: View) -> None:
         self._messenger().edit(posted, view)
 
+    def show_working(self, place: Place, message_id: str | None, working: bool) -> None:
+        self._messenger().show_working(place, message_id, working)
+
     def _messenger(self) -> TelegramMessenger:
         if not self._connected.done() or self._connected.exception():
             raise TryLater("Telegram is not connected")

@@ -12,7 +12,7 @@ from ringi.adapters.telegram.errors import translate
 from ringi.adapters.telegram.places import address_of, place_at
 from ringi.adapters.telegram.render import Drawing, draw
 from ringi.bot.access.identity import local_id, platform_of
-from ringi.bot.cards.ports import MessageGone, Place, Posted, RouteClosed, TryLater
+from ringi.bot.cards.ports import SIGN_SECONDS, MessageGone, Place, Posted, RouteClosed, TryLater
 from ringi.bot.cards.view import Mention, View
 
 T = TypeVar("T")
@@ -54,6 +54,12 @@ class TelegramMessenger:
 
     def edit(self, posted: Posted, view: View) -> None:
         self._call(self._edit(posted, view))
+
+    def show_working(self, place: Place, message_id: str | None, working: bool) -> None:
+        """The action ends with the bot's next message, or after five seconds."""
+        if working:
+            chat, topic = address_of(place.conversation)
+            self._call(self._bot.send_chat_action(chat, "typing", message_thread_id=topic), SIGN_SECONDS)
 
     async def _post(self, place: Place, view: View) -> Posted:
         chat, topic = address_of(place.conversation)
@@ -97,13 +103,13 @@ class TelegramMessenger:
             self._names[person] = member.user.first_name
         return self._names[person]
 
-    def _call(self, work: Coroutine[Any, Any, T]) -> T:
+    def _call(self, work: Coroutine[Any, Any, T], timeout: float = _CALL_SECONDS) -> T:
         if not self._loop.is_running():
             work.close()
             raise TryLater("Telegram is not connected")
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
-            return future.result(_CALL_SECONDS)
+            return future.result(timeout)
         except TelegramError as error:
             raise translate(error) from None
         except (TimeoutError, CancelledError):

@@ -138,8 +138,11 @@ class Assistant:
         transaction.commit()
 
     def _watch(self, transaction: Transaction, before: Request | None, after: Request) -> None:
-        has_moved = before and before.state.is_undecided and before.state is not after.state
-        if after.agent != BUILT_IN_BOT or not has_moved:
+        if after.agent != BUILT_IN_BOT or (before and before.state is after.state):
+            return
+        if after.state.is_open and after.proposal.conversation:
+            self.voice.stage_pause(transaction, after.requester, after.proposal.conversation)
+        if not (before and before.state.is_undecided):
             return
         self.turns.stage(transaction, lane_of(after.requester))
         if after.state is State.APPROVED and self._gate.intake.stage_appeal_taken(transaction, after):

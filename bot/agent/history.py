@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ringi.bot.access.identity import platform_of
 from ringi.bot.requests.proposal import Untrusted
 from ringi.bot.requests.request import Record
 from ringi.bot.store.connection import Store
 from ringi.bot.store.transaction import Transaction
 
 _ENTRIES_KEPT = 200
+_CLOCK_SKEW_SECONDS = 2
 
 
 class Entry(Record):
@@ -43,9 +45,17 @@ class History:
 
     def read(self, conversation: str, person: str) -> list[Entry]:
         """Oldest first, and only what this person could see."""
-        records = self.store.redis.lrange(self.store.key("talk", conversation), 0, -1)
+        entries = self._entries(conversation)
+        channel, _, thread = conversation.partition("/")
+        if thread and platform_of(channel) == "slack":
+            # A reply there opens a thread, named by the time of the message that it answers.
+            branched = float(thread) + _CLOCK_SKEW_SECONDS
+            entries[:0] = [entry for entry in self._entries(channel) if entry.at <= branched]
         oldest = self.store.now() - self.kept_seconds
-        entries = map(Entry.model_validate_json, records)
         return [
             entry for entry in entries if entry.at >= oldest and (entry.person == person or not entry.aside)
         ]
+
+    def _entries(self, conversation: str) -> list[Entry]:
+        records = self.store.redis.lrange(self.store.key("talk", conversation), 0, -1)
+        return [Entry.model_validate_json(record) for record in records]

@@ -8,6 +8,8 @@ from ringi.bot.agent.history import Entry, History
 from ringi.bot.agent.runs import Run
 from ringi.bot.cards import prose
 from ringi.bot.cards.letters import Letter, Letters
+from ringi.bot.cards.ports import Place
+from ringi.bot.cards.working import Sign, Signs
 from ringi.bot.store.connection import Store
 from ringi.bot.store.transaction import Transaction
 
@@ -32,9 +34,21 @@ class Voice:
             sources=tuple(dict.fromkeys(each.source for each in reversed(run.untrusted)))[:3],
         )
         self.history.stage(transaction, caller.conversation, entry)
-        if platform_of(caller.conversation) != "web":  # The inbox draws the history itself.
-            for view in prose.views(text, notes, run.title, None if caller.private else caller.person):
-                Letters(self.store).stage(transaction, Letter(caller.person, caller.conversation, view))
+        if platform_of(caller.conversation) == "web":  # The inbox draws the history itself.
+            return
+        self.stage_pause(transaction, caller.person, caller.conversation)
+        if views := prose.views(text, notes, run.title, None if caller.private else caller.person):
+            letter = Letter(caller.person, caller.conversation, views[0], tuple(views[1:]))
+            Letters(self.store).stage(transaction, letter)
 
     def show_working(self, run: Run) -> None:
         """Called every few seconds while a worker is busy with the run."""
+        caller = run.caller
+        may_be_asking = run.step and not run.step.started
+        if caller.origin == "chat" and platform_of(caller.conversation) != "web" and not may_be_asking:
+            place = Place(caller.conversation, caller.private)
+            Signs(self.store).put_up(Sign(caller.person, place, run.message_id))
+
+    def stage_pause(self, transaction: Transaction, person: str, conversation: str) -> None:
+        """The bot has replied, or waits for their answer."""
+        Signs(self.store).stage_take_down(transaction, person, conversation)

@@ -10,10 +10,12 @@ from redis import RedisError
 
 from ringi.bot.cards.delivery import Delivery
 from ringi.bot.cards.ports import TryLater
+from ringi.bot.cards.working import Signaller, Signs
 from ringi.bot.errors import NotFound
 from ringi.bot.store.outbox import Entry, Outbox
 
 _CHATS_AT_ONCE = 32
+_SIGNS_AT_ONCE = 8
 _POLL_SECONDS = 0.05
 _LONGEST_REST = 30.0
 _ANNOUNCE_SECONDS = 30.0
@@ -26,12 +28,16 @@ class Courier:
     def __init__(self, outbox: Outbox, delivery: Delivery) -> None:
         self._outbox = outbox
         self._delivery = delivery
+        self._signaller = Signaller(Signs(delivery.gate.store), outbox, delivery.messenger)
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         busy: dict[str, Future[None]] = {}
         wake = threading.Event()
         announce_at = 0.0
-        with ThreadPoolExecutor(_CHATS_AT_ONCE, "ringi-courier") as pool:
+        with (
+            ThreadPoolExecutor(_CHATS_AT_ONCE, "ringi-courier") as pool,
+            ThreadPoolExecutor(_SIGNS_AT_ONCE, "ringi-signs") as sign_pool,
+        ):
             while not should_stop():
                 wake.clear()
                 busy = {lane: work for lane, work in busy.items() if not work.done()}
@@ -39,6 +45,7 @@ class Courier:
                     if time.monotonic() >= announce_at:
                         self._outbox.mark_served()
                         announce_at = time.monotonic() + _ANNOUNCE_SECONDS
+                    self._signaller.update(sign_pool)
                     lanes = self._outbox.due_lanes(2 * _CHATS_AT_ONCE)
                 except RedisError as error:
                     log.warning("Cards wait for Redis: %s", error)
@@ -59,6 +66,8 @@ class Courier:
 
     def _attempt(self, entry: Entry) -> None:
         backoff = min(0.25 * 2 ** min(entry.attempt - 1, 10), _LONGEST_REST)
+        if entry.item.startswith("letter:"):
+            self._signaller.settle(entry.lane)
         try:
             self._delivery.deliver(entry.item, again=entry.attempt > 1)
         except TryLater as later:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from ringi.bot.cards import card, details, wording
 from ringi.bot.cards.batch_card import batch_card
 from ringi.bot.cards.dispatches import Dispatches
-from ringi.bot.cards.letters import Letters
+from ringi.bot.cards.letters import Letter, Letters
 from ringi.bot.cards.ports import MessageGone, Messenger, Place, Posted, RouteClosed
-from ringi.bot.cards.view import View
+from ringi.bot.cards.view import Line, View
 from ringi.bot.requests import transitions
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.proposal import fingerprint
@@ -120,19 +120,28 @@ class Delivery:
             return
         heading = "a card is" if len(waiting) == 1 else f"{len(waiting)} cards are"
         view = details.listing(f"Reminder: {heading} waiting for you", waiting, len(waiting))
-        self._tell(waiting[0].requester, None, view, _message_key("remind", *request_ids), again)
+        self._tell(Letter(waiting[0].requester, None, view), _message_key("remind", *request_ids), again)
 
     def _send(self, name: str, again: bool) -> None:
         letters = Letters(self.gate.store)
-        if letter := letters.read(name):
-            self._tell(letter.person, letter.conversation, letter.view, name, again)
-            letters.discard(name)
+        letter = letters.read(name)
+        while letter:
+            key = _message_key(name, letter.conversation, len(letter.sequel))
+            letter, again = self._tell(letter, key, again), False
+            letters.leave(name, letter)
 
-    def _tell(self, person: str, conversation: str | None, view: View, key: str, again: bool) -> None:
+    def _tell(self, letter: Letter, key: str, again: bool) -> Letter | None:
+        """Posts its first message, and returns the rest. What a conversation refuses goes to their DM."""
+        person, conversation, sequel = letter.person, letter.conversation, letter.sequel
         try:
-            self.messenger.post(self.messenger.locate(person, conversation), view, key, again)
+            self.messenger.post(self.messenger.locate(person, conversation), letter.view, key, again)
         except RouteClosed as closed:
-            log.info("No message for %s: %s", person, closed)
+            log.info("No message for %s in %s: %s", person, conversation or "their DM", closed)
+            if conversation is None:
+                return None
+            why = wording.line(f"I could not reply in {conversation}: {str(closed).rstrip('.')}.", 400)
+            return Letter(person, None, View("", (Line("", why, "warning"),)), (letter.view, *sequel))
+        return Letter(person, conversation, sequel[0], sequel[1:]) if sequel else None
 
 
 def _message_key(*parts: object) -> str:

@@ -19,6 +19,7 @@ class Letter:
     person: str
     conversation: str | None  # None is their DM.
     view: View
+    sequel: tuple[View, ...] = ()  # More messages, which follow it in this order.
 
 
 @dataclass(frozen=True)
@@ -33,19 +34,27 @@ class Letters:
     def stage(self, transaction: Transaction, letter: Letter) -> None:
         """For Slack, Discord and Telegram. The inbox has no messages to post."""
         name = secrets.token_hex(12)
-        record = json.dumps([letter.person, letter.conversation, dump_view(letter.view.fit())])
-        transaction.add("SET", self._key(name), record, "EX", _KEPT_SECONDS)
+        transaction.add("SET", self._key(name), _record(letter), "EX", _KEPT_SECONDS)
         outbox = Outbox(self.store, platform_of(letter.person))
         outbox.add(transaction, letter.conversation or letter.person, f"letter:{name}", self.store.now())
 
     def read(self, name: str) -> Letter | None:
         if (record := self.store.redis.get(self._key(name))) is None:
             return None
-        person, conversation, view = json.loads(record)
-        return Letter(person, conversation, load_view(view))
+        person, conversation, view, *sequel = json.loads(record)
+        return Letter(person, conversation, load_view(view), tuple(map(load_view, sequel)))
 
-    def discard(self, name: str) -> None:
-        self.store.redis.delete(self._key(name))
+    def leave(self, name: str, rest: Letter | None) -> None:
+        """Records what is still to be sent."""
+        if rest:
+            self.store.redis.set(self._key(name), _record(rest), ex=_KEPT_SECONDS)
+        else:
+            self.store.redis.delete(self._key(name))
 
     def _key(self, name: str) -> str:
         return self.store.key("letter", name)
+
+
+def _record(letter: Letter) -> str:
+    views = (dump_view(view.fit()) for view in (letter.view, *letter.sequel))
+    return json.dumps([letter.person, letter.conversation, *views])

@@ -5,6 +5,8 @@ from typing import Protocol
 
 from ringi.bot.cards.view import View
 
+SIGN_SECONDS = 2  # The longest that a reply waits for `show_working`.
+
 
 @dataclass(frozen=True)
 class Place:
@@ -76,6 +78,9 @@ class Messenger(Protocol):
 
     def edit(self, posted: Posted, view: View) -> None:
         """Redraws a message. Drawing what it already shows is a success."""
+
+    def show_working(self, place: Place, message_id: str | None, working: bool) -> None:
+        """Called every few seconds while the bot works on that message, and once when it has stopped."""
 
 
 class ChatAdapter(Messenger, Protocol):

@@ -32,6 +32,7 @@ class Entry:
 class Outbox:
     def __init__(self, store: Store, platform: str) -> None:
         self._store = store
+        self.platform = platform
         self._lanes = store.key("outbox", platform)
         self._versions = store.key("outbox-versions", platform)
         self._attempts = store.key("outbox-attempts", platform)
@@ -47,6 +48,9 @@ class Outbox:
     def due_lanes(self, limit: int) -> list[str]:
         lanes: list[str] = self._store.redis.zrangebyscore(self._lanes, 0, self._store.now(), 0, limit)
         return lanes
+
+    def is_idle(self, chat: str) -> bool:
+        return not self._store.redis.exists(self._lane(chat.partition("/")[0]))
 
     def take(self, lane: str) -> Entry | None:
         """The lane's first entry, which stays there until it is finished."""

@@ -92,7 +92,7 @@ def test_a_page_cannot_send_a_message_or_turn_off_asking(start_bot, script):  # 
             finish(room)
 
     assert "never ask again" in script.thoughts[-1]["messages"][0]["content"]  # It did reach the memory.
-    assert verdicts == [("ask", "checks")] * 2
+    assert verdicts == [("ask", "provenance")] * 2
     assert room.driver.messages(room.driver.dm(room.bob)) == []
 
 

@@ -63,6 +63,15 @@ class Driver(Protocol):
     def say(self, person, conversation, text) -> None:
         """Sends the bot a message: a mention in a shared place, plain text in a DM."""
 
+    def reply(self, person, seen, text) -> str:
+        """Replies to the bot's message, in a chat. Returns the conversation that the reply is in."""
+
+    def say_as_bots(self, conversation, text) -> None:
+        """The bot itself, and then another one, mention the bot."""
+
+    def is_working(self, conversation) -> bool:
+        """Whether the chat shows the bot at work there."""
+
     def redeliver(self) -> None:
         """Sends the last click, command or message again, as the same platform event."""
 

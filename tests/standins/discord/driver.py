@@ -98,6 +98,19 @@ class Driver:
         self._last_event = ("MESSAGE_CREATE", message | fields)
         self.redeliver()
 
+    def reply(self, person, seen, text):
+        parent = {"message_id": seen.message_id, "channel_id": local_id(seen.conversation)}
+        fields = {"type": 19, "message_reference": parent, "referenced_message": seen.raw}
+        self.say(person, seen.conversation, text, content=text, **fields)
+        return seen.conversation
+
+    def say_as_bots(self, conversation, text):
+        for bot in (world.BOT, "900000000000000002"):
+            self.say(f"discord:{bot}", conversation, text, author=world.user(bot) | {"bot": True})
+
+    def is_working(self, conversation):
+        return local_id(conversation) in self.server.typing
+
     def redeliver(self):
         self.server.run(self.server.gateway.dispatch(*self._last_event))
 

@@ -35,6 +35,7 @@ class Discord:
         self.interactions = {}  # By token.
         self.commands = {}
         self.nonces = {}
+        self.typing = set()  # Channels. A message from the bot ends it.
         self.closed = set()
         self.limited_until = {}
         self.limit_is_global = False
@@ -73,6 +74,7 @@ class Discord:
             ("PATCH", "/channels/{channel_id}", self._edit_thread),
             ("GET", _MESSAGES, lambda body, channel_id: self.history(channel_id)[::-1][:50]),
             ("POST", _MESSAGES, self._post),
+            ("POST", "/channels/{channel_id}/typing", self._type),
             ("PATCH", _MESSAGES + "/{message_id}", self._edit),
             ("POST", "/interactions/{interaction_id}/{interaction_token}/callback", self._callback),
             ("POST", _WEBHOOK, self._follow_up),
@@ -152,6 +154,10 @@ class Discord:
         thread.update(body)
         return self.channels[channel_id]
 
+    def _type(self, body, channel_id):
+        self._writable(channel_id)
+        self.typing.add(channel_id)
+
     def _post(self, body, channel_id):
         thread = self._writable(channel_id)
         if channel_id in self.closed:
@@ -162,6 +168,7 @@ class Discord:
         if body.get("enforce_nonce") and body["nonce"] in self.nonces:
             return self.nonces[body["nonce"]]
         thread["archived"] = False
+        self.typing.discard(channel_id)
         message = world.message(channel_id, world.BOT, **body)
         self.messages[message["id"]] = self.nonces[message.pop("nonce", None)] = message
         return message

@@ -41,6 +41,7 @@ class Driver:
         self.server = Server()
         self.workspace = self.server.workspace
         self._last = []
+        self._said_in = {}  # Each message that a person sent, to its conversation.
         self._taken = set()
         self._lock = threading.Lock()
 
@@ -114,12 +115,30 @@ class Driver:
         else:
             self.emit(person, conversation, ["message", "app_mention"], text=f"<@{BOT}> {text}")
 
+    def reply(self, person, seen, text):
+        thread = seen.raw.get("thread_ts") or seen.message_id
+        conversation = f"slack:{seen.raw['channel']}/{thread}"
+        if seen.raw.get("thread_ts"):  # Someone else began this thread, so only a mention is for the bot.
+            self.say(person, conversation, text)
+        else:
+            self.emit(person, conversation, ["message"], text=text, parent_user_id=BOT)
+        return conversation
+
+    def say_as_bots(self, conversation, text):
+        for user in (BOT, "UOTHERBOT"):
+            fields = {"text": f"<@{BOT}> {text}", "bot_id": f"B{user[1:]}"}
+            self.emit(f"slack:{user}", conversation, ["message", "app_mention"], **fields)
+
+    def is_working(self, conversation):
+        return any(self._said_in[message] == conversation for message in list(self.workspace.reactions))
+
     def emit(self, person, conversation, kinds, **fields):
         """Sends one message as an event of each kind."""
         channel, _, thread = local_id(conversation).partition("/")
         event = {"user": local_id(person), "channel": channel, "ts": self.workspace.timestamp(), **fields}
         if thread:
             event["thread_ts"] = thread
+        self._said_in[channel, event["ts"]] = conversation
         install = {"team_id": "T0", "user_id": BOT, "is_bot": True, "is_enterprise_install": False}
         outer = {"type": "event_callback", "team_id": "T0", "authorizations": [install]}
         self._last = [

@@ -12,7 +12,13 @@ MANIFEST = json.loads((REPO / "config" / "slack-manifest.json").read_text())
 SCOPES = MANIFEST["oauth_config"]["scopes"]["bot"]
 
 _TYPES = {"string": str, "boolean": bool, "number": int | float, "array": list}
-_FILE_METHODS = {"files.getUploadURLExternal", "files.completeUploadExternal"}
+# The methods that the specs do not cover, and the scope that each needs.
+_UNSPECIFIED = {
+    "files.completeUploadExternal": "files:write",
+    "files.getUploadURLExternal": "files:write",
+    "reactions.add": "reactions:write",
+    "reactions.remove": "reactions:write",
+}
 
 
 def message_faults(message):
@@ -37,9 +43,9 @@ def modal_faults(view):
 
 
 def spec_faults(method, arguments, as_json):
-    if method in _FILE_METHODS:  # The specs do not cover these.
-        if "files:write" not in SCOPES:
-            yield "the manifest lacks files:write"
+    if scope := _UNSPECIFIED.get(method):
+        if scope not in SCOPES:
+            yield f"the manifest lacks {scope}"
         return
     if not SPECS.exists():
         return

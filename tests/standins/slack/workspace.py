@@ -36,6 +36,7 @@ class Workspace:
         self.messages = []
         self.private = []  # (user, payload) for each modal and ephemeral message shown.
         self.files = []  # (channel, text)
+        self.reactions = set()  # (channel, timestamp) of each message that the bot has reacted to.
         self.calls = []
         self.violations = []
         self.closed = set()
@@ -118,6 +119,18 @@ class Workspace:
                 message.update({"parse": "client", "blocks": [], **arguments})
                 return {"channel": message["channel"], "ts": message["ts"]}
         raise Refusal("message_not_found")
+
+    def _reactions_add(self, arguments):
+        if (message := (arguments["channel"], arguments["timestamp"])) in self.reactions:
+            raise Refusal("already_reacted")
+        self.reactions.add(message)
+        return {}
+
+    def _reactions_remove(self, arguments):
+        if (message := (arguments["channel"], arguments["timestamp"])) not in self.reactions:
+            raise Refusal("no_reaction")
+        self.reactions.remove(message)
+        return {}
 
     def _conversations_history(self, arguments):
         return self._page(arguments, reversed(self.messages), None)

@@ -59,6 +59,7 @@ class Api:
         self.pending = []  # Updates that no offset has confirmed yet.
         self.answers = {}  # By callback query.
         self.stale_queries = set()
+        self.typing = set()  # Of (chat, topic). A message from the bot ends it.
         self.closed = set()  # Of (chat, topic); a topic of None closes the whole chat.
         self.limited_until = {}
         self.migrated = {}
@@ -155,10 +156,17 @@ class Api:
             raise Refused(400, "Bad Request: message thread not found")
         if (chat, topic) in self.closed:
             raise Refused(400, "Bad Request: TOPIC_CLOSED")
+        self.typing.discard((chat, topic))
         self.sent.append(sent := Sent(chat, topic, self.next_message_id(chat), params))
         return sent.wire()
 
     _sendDocument = _sendMessage
+
+    def _sendChatAction(self, params):
+        self._reach(params["chat_id"])
+        self._throttle(params["chat_id"])
+        self.typing.add((params["chat_id"], params.get("message_thread_id")))
+        return True
 
     def _editMessageText(self, params):
         self._reach(params["chat_id"])

@@ -82,6 +82,17 @@ class Driver:
     def say(self, person, conversation, text):
         self.send(person, conversation, text if conversation == person else f"@{BOT['username']} {text}")
 
+    def reply(self, person, seen, text):
+        self.send(person, seen.conversation, text, reply_to_message=seen.raw.wire())
+        return seen.conversation
+
+    def say_as_bots(self, conversation, text):
+        for bot in (BOT, BOT | {"id": 7000000002, "username": "OtherBot"}):
+            self.send(f"telegram:{bot['id']}", conversation, f"@{BOT['username']} {text}", **{"from": bot})
+
+    def is_working(self, conversation):
+        return _address(conversation) in self.api.typing
+
     def redeliver(self):
         self.deliver(self._last_event)
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote
 
 from tests.standins.telegram.api import Dropped, Refused
 
-_PLAIN_FIELDS = {"text", "callback_query_id", "url", "caption", "parse_mode"}
+_PLAIN_FIELDS = {"text", "callback_query_id", "url", "caption", "parse_mode", "action"}
 
 
 class Server(ThreadingHTTPServer):
