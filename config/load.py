@@ -9,13 +9,14 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from ringi.config.organisation import Organisation
+from ringi.config.sentinel import names_sentinels, parse_sentinel_url
 from ringi.config.settings import Settings
 from ringi.config.sources import ENVIRONMENT, PREFIX, TOML, Given, read_sources, variable_name
 from ringi.config.tables import TABLES, in_words, read_table
 
 # Valid names that the gate itself does not read.
 _NOT_FOR_THE_GATE = ("url", "requester")
-_SCHEMES = {"redis_url": ("redis", "rediss", "unix"), "discord_gateway_url": ("wss", "ws")}
+_SCHEMES = {"redis_url": ("redis", "rediss", "unix", "redis+sentinel"), "discord_gateway_url": ("wss", "ws")}
 _SPACE = re.compile(r"slack:[TE][A-Z0-9_]+|discord:[0-9]{1,20}|telegram:-[0-9]{1,20}")
 
 
@@ -45,6 +46,8 @@ def settings_from(sources: Mapping[str, Given], parse_owner: Callable[[str], str
 
 
 def _tidy(field: str, value: object, parse_owner: Callable[[str], str]) -> object:
+    if isinstance(value, str) and len(value) > 1 and value[0] in "“‘" and value[-1] in "”’":
+        raise ValueError('curly quotes would become part of it; use straight ones, "')
     if field in ("owners", "admit"):
         parse = parse_owner if field == "owners" else _space
         names = value if isinstance(value, list) else re.split(r"[,\n]", str(value))
@@ -53,8 +56,13 @@ def _tidy(field: str, value: object, parse_owner: Callable[[str], str]) -> objec
         raise ValueError("it takes a value, not true or false; remove it to use the default")
     if not isinstance(value, str):
         return value
-    if field == "home":
+    if field in ("home", "workspaces"):
+        if value.startswith("$"):
+            raise ValueError("variables are not expanded here; write the whole path, or start it with ~")
         return Path(value).expanduser().absolute()
+    if field == "redis_url" and names_sentinels(value):
+        parse_sentinel_url(value)
+        return value
     if field.endswith("_url"):
         return checked_url(value, _SCHEMES.get(field, ("https", "http")))
     if field.endswith(("_token", "api_key")) and not re.fullmatch(r"[!-~]+", value):

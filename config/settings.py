@@ -32,6 +32,7 @@ class Settings(BaseModel):
 
     redis_url: SecretStr | None = None
     redis_prefix: str = Field("ringi", pattern=r"^[\w.-]+$")
+    redis_replicas: int = Field(0, ge=0)
 
     reviewer_model: str | None = None
     reviewer_timeout: Seconds = 30

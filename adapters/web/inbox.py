@@ -23,12 +23,12 @@ from ringi.adapters.web.inbox_rules import add_rule_routes
 from ringi.adapters.web.inbox_sessions import Door, add_session_routes
 from ringi.bot.core import Core
 from ringi.bot.errors import NotFound
+from ringi.bot.store.trouble import trouble
 
 log = logging.getLogger(__name__)
 
 NOT_FOUND = Problem(404, "Not found", "There is nothing at this address, or it belongs to someone else.")
 UNREADABLE = Problem(400, "That could not be read", "The address or the form is damaged. Nothing changed.")
-UNAVAILABLE = Problem(503, "Ringi cannot reach its storage", "Try again in a moment.")
 
 
 def mount_inbox(app: FastAPI, core: Core) -> None:
@@ -53,8 +53,9 @@ def mount_inbox(app: FastAPI, core: Core) -> None:
                 except HTTPException as error:
                     return pages.problem(Problem(error.status_code, UNREADABLE.title, error.detail))
                 except redis.RedisError as error:
-                    log.warning("The inbox cannot reach Redis (%s).", type(error).__name__)
-                    return pages.problem(UNAVAILABLE)
+                    log.warning("Redis %s (%s)", trouble(error), type(error).__name__)
+                    advice = f"Its Redis {trouble(error)}. Check the card in a moment, then try again."
+                    return pages.problem(Problem(503, "Ringi cannot use its storage", advice))
 
             return handle_or_explain
 

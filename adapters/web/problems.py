@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from ringi.adapters.web.bodies import BadInput, Mistake, explain
 from ringi.bot.errors import Conflict, Forbidden, NotFound, Refusal
+from ringi.bot.store.trouble import trouble
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +68,8 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     @app.exception_handler(redis.RedisError)
     async def store_down(_: Request, error: redis.RedisError) -> Response:
-        log.warning("Redis failed: %s", type(error).__name__)
-        return problem(503, "Ringi cannot use its Redis just now. Try again shortly.", {"Retry-After": "1"})
+        log.warning("Redis %s (%s)", trouble(error), type(error).__name__)
+        return problem(503, f"Ringi's Redis {trouble(error)}. Try again shortly.", {"Retry-After": "1"})
 
     @app.exception_handler(Exception)
     async def crashed(_: Request, __: Exception) -> Response:

@@ -13,6 +13,7 @@ from ringi.bot.cards.view import ACTION_PREFIX, Line, Reply, View
 from ringi.bot.errors import NotFound, Refusal
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.request import Request
+from ringi.bot.store.trouble import trouble
 
 _NOTICE_UNITS = 200
 _REDELIVERY_SECONDS = 86_400
@@ -144,7 +145,7 @@ def _safely(handle: Callable[[], Reply]) -> Reply:
         why = str(refusal)
     except RedisError as error:
         log.error("Redis failed while handling a click or command: %s", error)
-        why = "Ringi could not confirm that this was saved. Please try again."
+        why = f"Ringi could not confirm that this was saved: its Redis {trouble(error)}. Please try again."
     except Exception:
         log.exception("A click or command failed")
         why = "Something went wrong in Ringi. Check the card, then try again."

@@ -7,18 +7,24 @@ import redis.asyncio
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from ringi.bot.store.replicas import Replicas
+from ringi.bot.store.sentinel import AsyncFollowingPool, FollowingPool, Primary
 from ringi.bot.store.transaction import COMMIT_SCRIPT, Transaction
+from ringi.config.sentinel import names_sentinels, parse_sentinel_url
 
 _OPTIONS: dict[str, Any] = {"socket_timeout": 15, "socket_connect_timeout": 3, "socket_keepalive": True}
 _POOL_SIZE = 256
 
 
 class Store:
-    def __init__(self, url: str, prefix: str) -> None:
-        self._url = url
+    def __init__(self, url: str, prefix: str, replicas: int = 0) -> None:
+        sentinels = parse_sentinel_url(url) if names_sentinels(url) else None
+        self._primary = Primary(sentinels) if sentinels else None
+        self._url = sentinels.primary if sentinels else url
         self._options = {k: v for k, v in _OPTIONS.items() if k != "socket_keepalive" or "unix:" not in url}
         self.prefix = prefix
         self.changes_channel = self.key("changes")
+        self.replicas = Replicas(replicas, self.key("replicated"))
         # redis-py types each reply as sync or async, which no caller can use; replies are parsed at once.
         self.redis: Any = self.connect(decode_responses=True)
         self.binary: Any = self.connect(decode_responses=False)  # RQ reads bytes.
@@ -26,20 +32,18 @@ class Store:
 
     def connect(self, decode_responses: bool) -> redis.Redis:
         # No retries here: a write resent after a lost reply would run twice.
-        pool = redis.BlockingConnectionPool.from_url(
-            self._url,
-            max_connections=_POOL_SIZE,
-            timeout=10,
-            retry=Retry(NoBackoff(), 0),
-            decode_responses=decode_responses,
-            **self._options,
-        )
-        return redis.Redis.from_pool(pool)
+        options = self._options | {"retry": Retry(NoBackoff(), 0), "decode_responses": decode_responses}
+        options |= {"max_connections": _POOL_SIZE, "timeout": 10}
+        if self._primary:
+            return redis.Redis.from_pool(FollowingPool.from_url(self._url, primary=self._primary, **options))
+        return redis.Redis.from_pool(redis.BlockingConnectionPool.from_url(self._url, **options))
 
     def async_redis(self) -> redis.asyncio.Redis:
-        client: redis.asyncio.Redis = redis.asyncio.from_url(
-            self._url, decode_responses=True, **self._options
-        )
+        options = self._options | {"decode_responses": True}
+        if self._primary:
+            pool = AsyncFollowingPool.from_url(self._url, primary=self._primary, **options)
+            return redis.asyncio.Redis.from_pool(pool)
+        client: redis.asyncio.Redis = redis.asyncio.from_url(self._url, **options)
         return client
 
     def key(self, *parts: str) -> str:
@@ -50,11 +54,13 @@ class Store:
         return seconds(self.redis.time())
 
     def transaction(self) -> Transaction:
-        return Transaction(self.redis, self._commit)
+        return Transaction(self.redis, self._commit, self.replicas)
 
     def close(self) -> None:
         self.redis.close()
         self.binary.close()
+        if self._primary:
+            self._primary.close()
 
 
 def seconds(time_reply: tuple[int, int]) -> float:

@@ -36,7 +36,7 @@ class Ledger:
         with self._store.redis.pipeline(transaction=False) as pipeline:
             for request_id in request_ids:
                 pipeline.hmget(self._key(request_id), "record", "proposal")
-            *rows, now = pipeline.time().execute()
+            *rows, now = self._store.replicas.execute(pipeline.time())
         return [_parse(*row) for row in rows if row[0]], seconds(now)
 
     def events(self, request_id: str) -> list[Event]:

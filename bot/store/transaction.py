@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from ringi.bot.store.replicas import Replicas
+
 COMMIT_SCRIPT = """
 -- ARGV[1]: {"expect": [[key, field, value], ...], "before": seconds or null}
 -- The rest: for each command, its length and then its words.
@@ -26,9 +28,10 @@ return 1
 
 
 class Transaction:
-    def __init__(self, redis: Any, script: Any) -> None:
+    def __init__(self, redis: Any, script: Any, replicas: Replicas) -> None:
         self._redis = redis
         self._script = script
+        self._replicas = replicas
         self._expected: list[tuple[str, str, str]] = []
         self._before: float | None = None
         self._words: list[str | float] = []
@@ -60,6 +63,8 @@ class Transaction:
     def commit(self) -> bool:
         """False when a guard failed and nothing was written."""
         arguments = [json.dumps({"expect": self._expected, "before": self._before}), *self._words]
+        if self._replicas.needed:
+            return self._commit_replicated(arguments)
         if not self._companions:
             return bool(self._script(args=arguments))
         with self._redis.pipeline() as pipeline:
@@ -68,3 +73,13 @@ class Transaction:
             for write in self._companions:
                 write(pipeline)
             return bool(pipeline.execute()[0])
+
+    def _commit_replicated(self, arguments: list[str | float]) -> bool:
+        """A WAIT cannot be in a MULTI, so companions follow. The reconciler makes up for lost ones."""
+        with self._redis.pipeline(transaction=False) as pipeline:
+            (committed,) = self._replicas.execute(pipeline.eval(COMMIT_SCRIPT, 0, *arguments))
+        with self._redis.pipeline() as pipeline:
+            for write in self._companions:
+                write(pipeline)
+            pipeline.execute()
+        return bool(committed)

@@ -50,7 +50,7 @@ def build_review(settings: Settings) -> Review:
 def build_core(settings: Settings) -> Core:
     if not (settings.redis_url and settings.secret_key):
         raise ValueError("The core needs REDIS_URL and RINGI_SECRET_KEY.")
-    store = Store(settings.redis_url.get_secret_value(), settings.redis_prefix)
+    store = Store(settings.redis_url.get_secret_value(), settings.redis_prefix, settings.redis_replicas)
     ledger = Ledger(store, settings.secret_key.get_secret_value().encode())
     updater = Updater(settings, store, ledger)
     access = Access(settings, store)

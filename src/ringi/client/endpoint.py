@@ -22,6 +22,10 @@ class Unanswered(GateUnreachable):
     """A call may have had its effect, though no answer came."""
 
 
+class _NotNow(NoReply):
+    """The gate itself said why it cannot serve."""
+
+
 class Endpoint:
     def __init__(self, url: str, api_key: str | None) -> None:
         self._url = url.strip().rstrip("/")
@@ -79,7 +83,7 @@ class Endpoint:
                 if wait:  # The outage began now, and its end should be noticed at once.
                     give_up, wait = min(give_up, time.monotonic() + patience), 0
                 if time.monotonic() + pause >= give_up:
-                    raise (Unanswered if sent else GateUnreachable)(self._unreachable(str(failure))) from None
+                    raise (Unanswered if sent else GateUnreachable)(self._unreachable(failure)) from None
             yield Sleep(pause * random.uniform(0.5, 1))
             pause = min(pause * 2, LONGEST_PAUSE)
 
@@ -96,9 +100,13 @@ class Endpoint:
             pass  # A proxy's page, or another program on the port.
         if detail and 400 <= reply.status < 500 and reply.status != 429:
             raise Rejected(detail, status=reply.status)
-        raise NoReply(detail or f"HTTP {reply.status}, from something other than Ringi", sent=True)
+        if detail:
+            raise _NotNow(detail, sent=True)
+        raise NoReply(f"HTTP {reply.status}, from something other than Ringi", sent=True)
 
-    def _unreachable(self, cause: str) -> str:
+    def _unreachable(self, failure: NoReply) -> str:
         address = urlsplit(self._url).netloc.rpartition("@")[2]
+        if isinstance(failure, _NotNow):
+            return f"The gate at {address} cannot serve this. {failure}"
         fix = "Start it with `ringi serve`, or check RINGI_URL."
-        return f"Cannot reach the gate at {address} ({cause.rstrip('.')}). {fix}"
+        return f"Cannot reach the gate at {address} ({str(failure).rstrip('.')}). {fix}"

@@ -1,0 +1,89 @@
+"""Connection pools that follow the primary that Redis Sentinel names.
+
+redis-py's own pool asks only when it connects, so it keeps writing to a deposed primary that is still up.
+"""
+
+import asyncio
+import threading
+import time
+from typing import Any
+
+import redis
+import redis.asyncio
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from ringi.config.sentinel import SentinelUrl
+
+Address = tuple[str, int]
+
+_BELIEVED_SECONDS = 0.5
+_REPLY_SECONDS = 1
+
+
+class Primary:
+    def __init__(self, url: SentinelUrl) -> None:
+        self._name = url.name
+        waits = {"socket_timeout": _REPLY_SECONDS, "socket_connect_timeout": _REPLY_SECONDS}
+        self._sentinels: list[Any] = [
+            redis.Redis.from_url(each, retry=Retry(NoBackoff(), 0), decode_responses=True, **waits)
+            for each in url.sentinels
+        ]
+        self._asking = threading.Lock()
+        self._address: Address | None = None
+        self._ask_at = 0.0
+        self._failure = ""
+
+    def address(self) -> Address:
+        """While no Sentinel answers, the last address stands: without them there is no failover either."""
+        if self._asking.acquire(blocking=self._address is None):
+            try:
+                if time.monotonic() >= self._ask_at:
+                    self._address = self._ask() or self._address
+                    self._ask_at = time.monotonic() + _BELIEVED_SECONDS
+            finally:
+                self._asking.release()
+        if self._address is None:
+            raise redis.ConnectionError(f"no Sentinel names a primary called {self._name}: {self._failure}")
+        return self._address
+
+    def close(self) -> None:
+        for sentinel in self._sentinels:
+            sentinel.close()
+
+    def _ask(self) -> Address | None:
+        """The next Sentinel is asked when this one is silent, or is cut off from the primary it knows."""
+        for _ in range(len(self._sentinels)):
+            try:
+                state = self._sentinels[0].sentinel_masters().get(self._name)
+                if state and not state["is_sdown"]:
+                    return state["ip"], int(state["port"])
+                self._failure = "it is down" if state else "they know no such name"
+            except redis.RedisError as error:
+                self._failure = str(error)
+            self._sentinels.append(self._sentinels.pop(0))
+        return None
+
+
+class FollowingPool(redis.BlockingConnectionPool):
+    def __init__(self, primary: Primary, **options: Any) -> None:
+        self._primary = primary
+        super().__init__(**options)  # type: ignore[no-untyped-call]
+
+    def ensure_connection(self, connection: Any) -> None:
+        if (address := self._primary.address()) != (connection.host, connection.port):
+            connection.disconnect()
+            connection.host, connection.port = address
+        super().ensure_connection(connection)
+
+
+class AsyncFollowingPool(redis.asyncio.ConnectionPool):
+    def __init__(self, primary: Primary, **options: Any) -> None:
+        self._primary = primary
+        super().__init__(**options)
+
+    async def ensure_connection(self, connection: Any) -> None:
+        if (address := await asyncio.to_thread(self._primary.address)) != (connection.host, connection.port):
+            await connection.disconnect()
+            connection.host, connection.port = address
+        await super().ensure_connection(connection)
