@@ -3,13 +3,16 @@
 from contextvars import ContextVar
 
 from ringi.bot.core import Core
+from ringi.bot.logcontext import handling
 
 current_core: ContextVar[Core] = ContextVar("current_core")
 
 
 def review(request_id: str) -> None:
-    current_core.get().gate.intake.run_review(request_id)
+    with handling(request_id):
+        current_core.get().gate.intake.run_review(request_id)
 
 
 def task(queue: str, subject: str) -> None:
-    current_core.get().background.tasks[queue].run(subject)
+    with handling(subject):
+        current_core.get().background.tasks[queue].run(subject)

@@ -10,12 +10,14 @@ from redis import RedisError
 
 from ringi.bot.core import Core
 from ringi.bot.store.jobs import JobQueue
+from ringi.bot.store.shift import Shift, current_shift
 from ringi.workers.jobs import current_core
 from ringi.workers.threaded import ThreadWorker
 
 _SWEEP_SECONDS = 0.1
 _RECONCILE_SECONDS = 1.0
 _GRACE_SECONDS = 10.0
+_BREAK_OFF_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +25,8 @@ log = logging.getLogger(__name__)
 class WorkerPool:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._stopping = threading.Event()
+        self._shift = Shift()
+        self._stopping = self._shift.ending
         self._threads: list[threading.Thread] = []
 
     def start(self) -> None:
@@ -41,9 +44,14 @@ class WorkerPool:
                 self._repeat(tasks.name, partial(self._work, tasks.queue, tasks.may_take), _RECONCILE_SECONDS)
 
     def stop(self, grace: float = _GRACE_SECONDS) -> None:
-        """Lets jobs in hand finish. The reconciler recovers any that outlast the grace."""
+        """Jobs in hand get the grace, and then tools are stopped. The reconciler recovers the rest."""
         self._stopping.set()
-        deadline = time.monotonic() + grace
+        self._join(grace)
+        self._shift.over.set()
+        self._join(min(grace, _BREAK_OFF_SECONDS))
+
+    def _join(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
 
@@ -63,6 +71,7 @@ class WorkerPool:
 
     def _repeat(self, name: str, task: Callable[[], object], rest: float) -> None:
         def loop() -> None:
+            current_shift.set(self._shift)
             while not self._stopping.is_set():
                 try:
                     task()

@@ -12,6 +12,7 @@ from ringi.bot.agent.tool import OUTPUT_CHARACTERS, Job, Output, Tool
 from ringi.bot.agent.watch import Watch
 from ringi.bot.cards.text import shorten
 from ringi.bot.errors import Conflict, Refusal
+from ringi.bot.logcontext import handling
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.request import Request, State
 from ringi.bot.requests.result import Result
@@ -74,7 +75,8 @@ class Executor:
         step.started = True
         self.runs.save(run)
         began = time.monotonic()
-        output = _attempt(tool, Job(run.caller, request, watch.stop))
+        with handling(request.id):
+            output = _attempt(tool, Job(run.caller, request, watch.stop))
         step.text = str(shorten(output.text.encode(errors="replace").decode(), OUTPUT_CHARACTERS))
         step.source, step.hand_off = output.source, output.hand_off
         step.result = output.result.model_copy(update={"seconds": round(time.monotonic() - began, 3)})

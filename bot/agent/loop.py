@@ -25,6 +25,7 @@ from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.proposal import Proposal, Untrusted
 from ringi.bot.requests.request import Request, State
 from ringi.bot.review.completion import Unusable
+from ringi.bot.store.shift import HandedOver
 
 _PURPOSE_CHARACTERS = 300
 
@@ -74,7 +75,7 @@ class Loop:
                 if (answer := self._work(run, watch)) is None:
                     return self.runs.save(run)
                 reply = answer
-        except (RedisError, Overtaken):
+        except (RedisError, Overtaken, HandedOver):
             raise
         except (_Ended, Refusal) as ending:
             why = str(ending)
@@ -94,6 +95,8 @@ class Loop:
             first.messages[:0] = opening
             run.frames, run.briefed = [first], True
         while True:
+            if watch.shift.ending.is_set():
+                raise HandedOver
             frame = run.frames[-1]
             usable = {n: t for n, t in tools.items() if not (frame.parent and isinstance(t, LaunchSubAgent))}
             if run.step:

@@ -13,6 +13,7 @@ from ringi.bot.agent.runs import Run, Runs
 from ringi.bot.agent.voice import Voice
 from ringi.bot.errors import Refusal
 from ringi.bot.requests.gate import Gate
+from ringi.bot.store.shift import Shift, current_shift
 
 _TICK_SECONDS = 0.2
 _WORKING_SECONDS = 4
@@ -28,6 +29,7 @@ class Watch:
     run: Run
     stop: threading.Event = field(default_factory=threading.Event)
     out_of_time: bool = False
+    shift: Shift = field(default_factory=current_shift.get)
 
     @contextmanager
     def kept(self) -> Iterator["Watch"]:
@@ -53,6 +55,8 @@ class Watch:
         while not done.wait(_TICK_SECONDS):
             now = time.monotonic()
             self.run.seconds, last = self.run.seconds + now - last, now
+            if self.shift.over.is_set():
+                self.stop.set()
             try:
                 self.should_stop()
                 if now - shown >= _WORKING_SECONDS:

@@ -21,6 +21,7 @@ _STAGES = {
 _NAMES = {
     "stranger_refused": "Someone else's click refused",
     "lease_lapsed": "Lost touch with the agent",
+    "restored": "Closed by a restore from a backup",
     "claimed": "Started",
     "reported": "Result reported",
     "delivered": "Card posted",

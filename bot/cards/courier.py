@@ -12,6 +12,7 @@ from ringi.bot.cards.delivery import Delivery
 from ringi.bot.cards.ports import TryLater
 from ringi.bot.cards.working import Signaller, Signs
 from ringi.bot.errors import NotFound
+from ringi.bot.logcontext import handling
 from ringi.bot.store.outbox import Entry, Outbox
 
 _CHATS_AT_ONCE = 32
@@ -59,7 +60,8 @@ class Courier:
     def _serve(self, lane: str) -> None:
         try:
             if entry := self._outbox.take(lane):
-                self._attempt(entry)
+                with handling(entry.item):
+                    self._attempt(entry)
         except RedisError as error:
             log.warning("Cards wait for Redis: %s", error)
             time.sleep(1)

@@ -12,6 +12,7 @@ _EVENTS_SHOWN = 12
 _EVENT_NAMES = {
     "stranger_refused": "Refused a click",
     "lease_lapsed": "Lost touch with the agent",
+    "restored": "Closed by a restore from a backup",
     "claimed": "Started",
     "reported": "Result reported",
     "moved_to_dm": "Moved to a DM",

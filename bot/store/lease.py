@@ -22,6 +22,15 @@ _RELEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS
 
 log = logging.getLogger(__name__)
 
+_held: set["Lease"] = set()
+
+
+def release_all() -> None:
+    """For a process that is about to exit with work unfinished, so that another need not wait."""
+    with suppress(RedisError):
+        for lease in _held.copy():
+            lease.release()
+
 
 class Lease:
     def __init__(self, store: Store, name: str) -> None:
@@ -41,6 +50,7 @@ class Lease:
             return
         done = threading.Event()
         keeper = threading.Thread(target=self._keep, args=(done,), name="ringi-lease", daemon=True)
+        _held.add(self)
         keeper.start()
         try:
             yield True
@@ -48,13 +58,17 @@ class Lease:
             done.set()
             keeper.join()
             with suppress(RedisError):  # It lapses by itself.
-                self._redis.eval(_RELEASE, 1, self._key, self._token)
+                self.release()
+
+    def release(self) -> None:
+        _held.discard(self)
+        self._redis.eval(_RELEASE, 1, self._key, self._token)
 
     def _hold(self) -> bool:
         return bool(self._redis.eval(_HOLD, 1, self._key, self._token, int(LEASE_SECONDS * 1000)))
 
     def _keep(self, done: threading.Event) -> None:
-        while not done.wait(LEASE_SECONDS / 4):
+        while not done.wait(LEASE_SECONDS / 4) and self in _held:
             try:
                 if not self._hold():
                     self.lost.set()

@@ -7,6 +7,7 @@ from redis import RedisError
 
 from ringi.bot.store.connection import Store
 from ringi.bot.store.jobs import JobQueue
+from ringi.bot.store.shift import HandedOver
 from ringi.bot.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,8 @@ class Tasks:
             while mine and (version := self._store.redis.hget(self._owed, subject)) and self.may_take():
                 try:
                     self._handle(subject)
+                except HandedOver:
+                    return
                 except RedisError:
                     raise
                 except Exception:
