@@ -77,7 +77,7 @@ class TelegramAdapter:
 
     async def _serve(self) -> None:
         loop = asyncio.get_running_loop()
-        application = _build(self._core.settings)
+        application = build(self._core.settings)
         add_handlers(application, self._core, whole_bot=True)
         poller = Poller(application.bot, application.process_update)
         try:
@@ -98,7 +98,7 @@ class TelegramAdapter:
             await application.bot.shutdown()  # After a failed sign-in, the application leaves it open.
 
 
-def _build(settings: Settings) -> AnyApplication:
+def build(settings: Settings) -> AnyApplication:
     token = settings.telegram_bot_token.get_secret_value().strip() if settings.telegram_bot_token else ""
     if not re.fullmatch(r"\d+:[\w-]+", token, re.ASCII):
         raise Misconfigured(

@@ -41,6 +41,7 @@ class Discord:
         self.limit_is_global = False
         self.down = False
         self.endpoint_url = None
+        self.guilds = {world.GUILD: world.guild()}
         self.file_limit = 10 * 2**20
         self.violations = []
         self._loop = asyncio.new_event_loop()
@@ -67,6 +68,10 @@ class Discord:
             ("GET", "/users/@me", lambda body: world.user(world.BOT)),
             ("GET", "/oauth2/applications/@me", lambda body: world.application(self.endpoint_url)),
             ("GET", "/gateway/bot", self._session_limit),
+            ("GET", "/users/@me/guilds", lambda body: list(self.guilds.values())),
+            ("GET", "/guilds/{guild_id}", lambda body, guild_id: self.guilds[guild_id]),
+            ("GET", "/guilds/{guild_id}/members/{user_id}", self._member),
+            ("GET", "/guilds/{guild_id}/channels", self._guild_channels),
             ("POST", "/applications/{application_id}/commands", self._register),
             ("PUT", "/applications/{application_id}/commands", self._replace_commands),
             ("POST", "/users/@me/channels", self._open_dm),
@@ -120,6 +125,12 @@ class Discord:
     def _session_limit(self, body):
         left = {"total": 1000, "remaining": self.gateway.sessions_left, "reset_after": 3_600_000}
         return {"url": self.gateway.url, "shards": 1, "session_start_limit": {**left, "max_concurrency": 1}}
+
+    def _member(self, body, guild_id, user_id):
+        return {**world.MEMBER, "user": world.user(user_id)}
+
+    def _guild_channels(self, body, guild_id):
+        return [c for c in self.channels.values() if c.get("guild_id") == guild_id and c["type"] != 11]
 
     def _register(self, body, application_id):
         self.commands[body["name"]] = {**body, "id": world.snowflake(), "application_id": application_id}

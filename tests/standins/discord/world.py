@@ -28,6 +28,12 @@ def dm_id(user_id):
     return f"3{user_id[1:]}"
 
 
+def guild():
+    """Its @everyone role holds what Ringi's invitation asks for."""
+    everyone = {"id": GUILD, "name": "@everyone", "permissions": "274878024704", "position": 0}
+    return {"id": GUILD, "name": "Team", "owner_id": ALICE, "features": [], "roles": [everyone]}
+
+
 def channels():
     common = {"guild_id": GUILD, "name": "general", "position": 0, "permission_overwrites": []}
     thread = {"parent_id": CHANNEL, "owner_id": ALICE, "message_count": 0, "member_count": 2}

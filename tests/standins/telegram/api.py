@@ -64,6 +64,8 @@ class Api:
         self.limited_until = {}
         self.migrated = {}
         self.onlookers = set()  # They see the group without having joined it.
+        self.privacy_mode = True
+        self.bot_status = "member"
         self.down = False
         self.webhook = False
         self.calls = []
@@ -110,7 +112,11 @@ class Api:
             return getattr(self, f"_{method}")(params)
 
     def _getMe(self, _):
-        return BOT
+        return BOT | {"can_join_groups": True, "can_read_all_group_messages": not self.privacy_mode}
+
+    def _getWebhookInfo(self, _):
+        url = f"https://other.example/hook/{self.token}" if self.webhook else ""
+        return {"url": url, "has_custom_certificate": False, "pending_update_count": len(self.pending)}
 
     def _deleteWebhook(self, params):
         self.webhook = False
@@ -136,6 +142,8 @@ class Api:
 
     def _getChatMember(self, params):
         self._reach(params["chat_id"])
+        if params["user_id"] == BOT["id"]:
+            return {"status": self.bot_status, "user": BOT, "is_anonymous": False}
         if params["user_id"] not in NAMES:
             raise Refused(400, "Bad Request: member not found")
         return {
