@@ -47,6 +47,7 @@ class Assistant:
         # A process with no model of its own still wakes the runs whose cards it settles.
         self._gate.updater.watchers.append(self._watch)
         if self._gate.settings.bot_model:
+            desk.listeners.insert(0, _refuse_if_too_long)  # Before it closes their open cards.
             desk.listeners.append(self._hear)
             desk.commands["ask"] = Command("ask REQUEST", "Have the bot work on something.", self._ask)
             desk.commands["stop"] = Command("stop", "Stop all that the bot is doing for you.", self._stop_all)
@@ -81,12 +82,7 @@ class Assistant:
                 if stopped
                 else notice("Nothing of yours is running here. /ringi stop works everywhere.")
             )
-        brought = {
-            "a forwarded message": text if message.forwarded else "",
-            "a quoted message": message.quoted,
-        }
-        foreign = [Untrusted(source=source, text=words) for source, words in brought.items() if words]
-        self._begin(actor, "" if message.forwarded else text, foreign, message.message_id)
+        self._begin(actor, *_own_and_foreign(message), message.message_id)
         return Reply()
 
     def _ask(self, actor: Actor, text: str) -> Reply:
@@ -105,12 +101,7 @@ class Assistant:
         caller = Caller(
             person=actor.person, conversation=actor.place.conversation, private=actor.place.private
         )
-        prompt = "\n\n".join(filter(None, [text, *map(fenced, foreign)]))
-        if len(prompt) > MESSAGE_CHARACTERS:
-            raise Invalid(
-                f"That is {len(prompt):,} characters; I read at most {MESSAGE_CHARACTERS:,} in a message. "
-                "Nothing was started."
-            )
+        prompt = _prompt(text, foreign)
         if sum(run.caller.origin == "chat" for run in self.runs.of(actor.person)) >= _MOST_UNFINISHED:
             raise Invalid(
                 f"I have {_MOST_UNFINISHED} unfinished requests of yours, so I did not take this one. "
@@ -147,6 +138,27 @@ class Assistant:
         self.turns.stage(transaction, lane_of(after.requester))
         if after.state is State.APPROVED and self._gate.intake.stage_appeal_taken(transaction, after):
             self.runs.stage_new(transaction, _overruled(after))
+
+
+def _own_and_foreign(message: Message) -> tuple[str, list[Untrusted]]:
+    text = message.text.strip()
+    brought = {"a forwarded message": text if message.forwarded else "", "a quoted message": message.quoted}
+    foreign = [Untrusted(source=source, text=words) for source, words in brought.items() if words]
+    return "" if message.forwarded else text, foreign
+
+
+def _prompt(text: str, foreign: Sequence[Untrusted]) -> str:
+    prompt = "\n\n".join(filter(None, [text, *map(fenced, foreign)]))
+    if len(prompt) > MESSAGE_CHARACTERS:
+        raise Invalid(
+            f"That is {len(prompt):,} characters; I read at most {MESSAGE_CHARACTERS:,} in a message. "
+            "Nothing was started."
+        )
+    return prompt
+
+
+def _refuse_if_too_long(message: Message) -> None:
+    _prompt(*_own_and_foreign(message))
 
 
 def _overruled(request: Request) -> Run:

@@ -39,9 +39,10 @@ def test_the_page_exists_only_with_a_model(stack, web):
     assert response.status_code == 404 and "RINGI_BOT_MODEL" in response.text
 
 
-def test_a_message_is_taken_once_and_a_refused_one_stays_in_the_box(stack, web, plays):
-    plays("Hello", "Hello to you.")
+def test_a_message_is_taken_once_and_a_refused_one_stays_in_the_box_and_closes_no_card(stack, web, plays):
+    plays("Hello", TELL_BOB, "Hello to you.")
     web.say(ALICE, ALICE, "Hello")
+    (request,) = until(lambda: stack.gate.ledger.open_requests(ALICE, 0, 5))
     web.redeliver()
     long = f"\n{MARKUP}\n" + "x" * MESSAGE_CHARACTERS
     refused = web.say(ALICE, ALICE, long)
@@ -49,6 +50,7 @@ def test_a_message_is_taken_once_and_a_refused_one_stays_in_the_box(stack, web, 
     assert web.say(ALICE, ALICE, " \n").text == "Type a message first."
     assert web.browser(ALICE).post("/chat", data={"text": "Hello"}).status_code == 403
 
+    stack.gate.answer(request.id, ALICE, allow=True)
     until(lambda: not stack.core.assistant.runs.of(ALICE))
     assert replies(web, ALICE) == ["Hello to you."]
 
