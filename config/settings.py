@@ -15,8 +15,12 @@ _HOST_WORDS = {"on": "ask", "true": "ask", "off": "never", "false": "never"}
 
 
 def _host_choice(value: object) -> str:
-    word = str(value).strip().lower()
+    word = _word(value)
     return _HOST_WORDS.get(word, word)
+
+
+def _word(value: object) -> str:
+    return str(value).strip().lower()
 
 
 class Settings(BaseModel):
@@ -72,6 +76,12 @@ class Settings(BaseModel):
     delivery_limit: Seconds = 300
     claim_window: Seconds = 1800
     claim_lease: Seconds = 60
+
+    log_format: Annotated[Literal["text", "json"], BeforeValidator(_word)] = "text"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_word)] = "info"
+    metrics_token: SecretStr | None = None
+    proposals_per_minute: int | None = Field(None, ge=1, le=10**9)
+    max_open_cards: int | None = Field(None, ge=1, le=10**9)
 
     admit: tuple[str, ...] = ()
     require_parts: bool = False

@@ -6,7 +6,9 @@ from ringi.adapters.web.api import api_router
 from ringi.adapters.web.changes import Changes
 from ringi.adapters.web.inbox import mount_inbox
 from ringi.adapters.web.limits import BodyLimit
+from ringi.adapters.web.metrics import metrics_router
 from ringi.adapters.web.problems import answer_errors_as_problems
+from ringi.adapters.web.request_logs import RequestInLogs
 from ringi.adapters.web.schema import DESCRIPTION, complete_schema
 from ringi.adapters.web.webhooks import webhook_router
 from ringi.bot.core import Core
@@ -26,9 +28,11 @@ def create_app(core: Core) -> FastAPI:
     )
     app.state.changes = changes
     app.add_middleware(BodyLimit)
+    app.add_middleware(RequestInLogs)
     answer_errors_as_problems(app)
     app.include_router(api_router(core, changes))
     app.include_router(webhook_router(core))
+    app.include_router(metrics_router(core))
     mount_inbox(app, core)
     if core.settings.slack_bot_token and core.settings.slack_signing_secret:
         from ringi.adapters.slack.http import slack_router

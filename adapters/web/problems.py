@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from ringi.adapters.web.bodies import BadInput, Mistake, explain
 from ringi.bot.errors import Conflict, Forbidden, NotFound, Refusal
+from ringi.bot.requests.limits import LimitReached
 from ringi.bot.store.trouble import trouble
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,9 @@ class Problem(BaseModel):
     detail: str = Field(description="The cause and, where there is one, the fix.")
     state: str | None = Field(None, description="With a 409: the state that the request is in.")
     errors: list[Mistake] | None = Field(None, description="With a 422: the fields at fault.")
+    setting: str | None = Field(None, description="With a 429: the setting that sets the limit.")
+    limit: int | None = Field(None, description="With a 429: its value.")
+    retry_after: int | None = Field(None, description="With a 429: the seconds in Retry-After.")
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **more: object) -> Response:
@@ -42,6 +46,11 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     async def refused(_: Request, error: Refusal) -> Response:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
         return problem(status, str(error), state=error.state if isinstance(error, Conflict) else None)
+
+    @app.exception_handler(LimitReached)
+    async def limited(_: Request, error: LimitReached) -> Response:
+        more = {"setting": error.setting, "limit": error.limit, "retry_after": error.retry_after}
+        return problem(429, str(error), {"Retry-After": str(error.retry_after)}, **more)
 
     @app.exception_handler(BadInput)
     async def bad_input(_: Request, error: BadInput) -> Response:

@@ -23,6 +23,7 @@ _MEANINGS = {
     409: "The request's state, its digest or an earlier submission rules this out.",
     413: "The body is too large.",
     422: "A field is wrong.",
+    429: "A configured limit is reached. Nothing was stored.",
     503: "Redis is unreachable. Try again.",
 }
 

@@ -11,6 +11,7 @@ from ringi.bot.cards import wording
 from ringi.bot.cards.ports import Actor, Message
 from ringi.bot.cards.view import ACTION_PREFIX, Line, Reply, View
 from ringi.bot.errors import NotFound, Refusal
+from ringi.bot.logcontext import handling
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.request import Request
 from ringi.bot.store.trouble import trouble
@@ -71,13 +72,15 @@ class Desk:
         verb, subject = _split(action)
         if verb not in self.clicks:
             return notice(_UNKNOWN_BUTTON)
-        return self._serve(actor, lambda: self.clicks[verb](Click(actor, subject, message_id)))
+        with handling(subject):
+            return self._serve(actor, lambda: self.clicks[verb](Click(actor, subject, message_id)))
 
     def submit(self, actor: Actor, action: str, text: str) -> Reply:
         verb, subject = _split(action)
         if verb not in self.prompts:
             return notice(_UNKNOWN_BUTTON)
-        return self._serve(actor, lambda: self.prompts[verb](Click(actor, subject), text))
+        with handling(subject):
+            return self._serve(actor, lambda: self.prompts[verb](Click(actor, subject), text))
 
     def command(self, actor: Actor, text: str, event_id: str | None = None) -> Reply:
         def run() -> Reply:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 from ringi.bot.access.permissions import needed
 from ringi.bot.errors import Conflict
+from ringi.bot.metrics.tally import Tally
 from ringi.bot.requests import transitions
+from ringi.bot.requests.limits import LimitReached
 from ringi.bot.requests.lineage import Lineage
 from ringi.bot.requests.parts import missing_parts
 from ringi.bot.requests.proposal import Proposal, fingerprint
@@ -50,15 +52,24 @@ class Intake:
                         raise Conflict("This Idempotency-Key was already used for a different proposal.")
                     return self.updater.current(first["id"])
                 transaction.expect(key, "id", None)
-            request = self._take_appeal(transaction, proposal, agent)
-            if request is None:
-                request_id = new_request_id()
-                fields = Lineage(self.updater).stage(transaction, proposal, agent, request_id)
-                request = self.stage(transaction, proposal, agent, request_id, **fields)
+            try:
+                request = self._stage_submission(transaction, proposal, agent)
+            except LimitReached:
+                if idempotency_key is not None and self.store.redis.exists(key):
+                    continue  # Its own twin has just taken the last place.
+                raise
             if idempotency_key is not None:
                 transaction.add("HSET", key, "id", request.id, "content", content)
             if transaction.commit():
                 return request
+
+    def _stage_submission(self, transaction: Transaction, proposal: Proposal, agent: str) -> Request:
+        self.updater.limits.stage_proposal(transaction, agent, proposal.requester)
+        if appeal := self._take_appeal(transaction, proposal, agent):
+            return appeal
+        request_id = new_request_id()
+        fields = Lineage(self.updater).stage(transaction, proposal, agent, request_id)
+        return self.stage(transaction, proposal, agent, request_id, **fields)
 
     def stage(
         self,
@@ -109,9 +120,11 @@ class Intake:
         with self.reviews.lease(request_id).held() as mine:
             if mine and (request := self.updater.current(request_id)).state is State.REVIEWING:
                 verdict = self.review.in_full(request.proposal, self.standings.with_hooks(request))
-                self.updater.apply(
+                after = self.updater.apply(
                     request_id, lambda r, now: transitions.reviewed(r, verdict, now, self.settings)
                 )
+                if verdict.model_use and not (after.verdict and after.verdict.model_use):
+                    Tally(self.store).count_unused_call(verdict.model_use)
 
     def requeue_lost_reviews(self, older_than: float) -> None:
         for request_id in self.reviews.lost(self.ledger.reviewing_ids(older_than)):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from ringi.bot.access.identity import PLATFORM_NAMES
 from ringi.bot.errors import NotFound
 from ringi.bot.requests import transitions
+from ringi.bot.requests.limits import Limits
 from ringi.bot.requests.request import Request, State
 from ringi.bot.requests.states import Change
 from ringi.bot.store.connection import Store
@@ -24,6 +25,7 @@ class Updater:
         self._settings = settings
         self._store = store
         self._ledger = ledger
+        self.limits = Limits(settings, store)
         self.watchers: list[Watcher] = []
 
     def current(self, request_id: str) -> Request:
@@ -67,8 +69,7 @@ class Updater:
     def stage(self, transaction: Transaction, before: Request | None, *changes: Change) -> Request:
         after = changes[-1].request
         newly_asked = after.state is State.PENDING and (before is None or before.state is State.REVIEWING)
-        if newly_asked and not self._is_reachable(after.platform):
-            why = f"{PLATFORM_NAMES[after.platform]} is not configured"
+        if newly_asked and (why := self._obstacle(transaction, after, is_new=before is None)):
             changes += tuple(filter(None, [transitions.undeliverable(after, why, after.updated_at)]))
         for change in changes:
             if change.also:
@@ -77,6 +78,12 @@ class Updater:
         for watch in self.watchers:
             watch(transaction, before, after)
         return after
+
+    def _obstacle(self, transaction: Transaction, request: Request, is_new: bool) -> str | None:
+        """Why it can have no card, if it cannot."""
+        if not self._is_reachable(request.platform):
+            return f"{PLATFORM_NAMES[request.platform]} is not configured"
+        return self.limits.stage_card(transaction, request, is_new)
 
     def _is_reachable(self, platform: str) -> bool:
         return (

@@ -7,11 +7,15 @@ from typing import Any
 from ringi.bot.store.replicas import Replicas
 
 COMMIT_SCRIPT = """
--- ARGV[1]: {"expect": [[key, field, value], ...], "before": seconds or null}
+-- ARGV[1]:
+--   {"expect": [[key, field, value], ...], "room": [[key, since, limit], ...], "before": seconds or null}
 -- The rest: for each command, its length and then its words.
 local guards = cjson.decode(ARGV[1])
 for _, expected in ipairs(guards.expect) do
   if (redis.call('HGET', expected[1], expected[2]) or '') ~= expected[3] then return 0 end
+end
+for _, room in ipairs(guards.room) do
+  if redis.call('ZCOUNT', room[1], room[2], '+inf') >= room[3] then return 0 end
 end
 if guards.before ~= cjson.null then
   local now = redis.call('TIME')
@@ -33,13 +37,22 @@ class Transaction:
         self._script = script
         self._replicas = replicas
         self._expected: list[tuple[str, str, str]] = []
+        self._room: list[tuple[str, str, int]] = []
         self._before: float | None = None
         self._words: list[str | float] = []
         self._companions: list[Callable[[Any], object]] = []
+        self._sequels: list[Callable[[], object]] = []
 
     def expect(self, key: str, field: str, value: str | None) -> None:
         """Commit only if this hash field still has this value, or is still absent."""
         self._expected.append((key, field, value or ""))
+
+    def expect_room(self, key: str, limit: int, since: float = 0) -> None:
+        """Commit only if this sorted set has room for one more, counting the scores from `since` up."""
+        self._room.append((key, repr(since), limit - self.places_taken(key)))
+
+    def places_taken(self, key: str) -> int:
+        return sum(taken == key for taken, _, _ in self._room)
 
     def before(self, deadline: float) -> None:
         """Commit only if Redis's clock has not reached the deadline."""
@@ -51,7 +64,9 @@ class Transaction:
     def include(self, other: "Transaction") -> None:
         """Takes on the guards and writes of one that was prepared apart."""
         self._expected += other._expected
+        self._room += other._room
         self._words += other._words
+        self._sequels += other._sequels
         self._companions += other._companions
         if other._before is not None:
             self.before(other._before)
@@ -60,9 +75,20 @@ class Transaction:
         """Adds writes to the same MULTI. They happen even when a guard fails, so they must be harmless."""
         self._companions.append(write)
 
+    def afterwards(self, call: Callable[[], object]) -> None:
+        """Called once the commit is known to have held."""
+        self._sequels.append(call)
+
     def commit(self) -> bool:
         """False when a guard failed and nothing was written."""
-        arguments = [json.dumps({"expect": self._expected, "before": self._before}), *self._words]
+        if committed := self._send():
+            for call in self._sequels:
+                call()
+        return committed
+
+    def _send(self) -> bool:
+        guards = {"expect": self._expected, "room": self._room, "before": self._before}
+        arguments = [json.dumps(guards), *self._words]
         if self._replicas.needed:
             return self._commit_replicated(arguments)
         if not self._companions:

@@ -21,10 +21,12 @@ from ringi.bot.cards.revise_buttons import ReviseButtons
 from ringi.bot.cards.rule_buttons import RuleButtons
 from ringi.bot.cards.rule_commands import RuleCommands
 from ringi.bot.core import Core
+from ringi.bot.metrics.tally import Tally
 from ringi.bot.organisation.upkeep import add_organisation
 from ringi.bot.requests.batches import Batches
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.intake import Intake
+from ringi.bot.requests.journal import log_transition
 from ringi.bot.requests.outcome_index import OutcomeIndex
 from ringi.bot.requests.timers import Timers
 from ringi.bot.requests.updater import Updater
@@ -66,7 +68,7 @@ def build_core(settings: Settings) -> Core:
     core = Core(
         settings, store, access, gate, timers, Desk(gate), rulebook, Lists(gate), background, assistant
     )
-    updater.watchers.append(OutcomeIndex(store, ledger).watch)
+    updater.watchers += [OutcomeIndex(store, ledger).watch, Tally(store).watch, log_transition]
     for add in (_add_cards, add_members, add_organisation, add_audit, _add_bot, add_routines):
         add(core)
     core.background.repeat("secret", Attachments(settings, store).announce_secret, 2)

@@ -9,6 +9,7 @@ from ringi.bot.errors import Refusal
 from ringi.cli.api_key import api_key
 from ringi.cli.attach import attach
 from ringi.cli.audit import audit
+from ringi.cli.backup import backup
 from ringi.cli.chat import chat
 from ringi.cli.demo import demo
 from ringi.cli.doctor import doctor
@@ -20,6 +21,7 @@ from ringi.cli.keys import keys
 from ringi.cli.login import login
 from ringi.cli.mcp import mcp
 from ringi.cli.members import members
+from ringi.cli.restore import restore
 from ringi.cli.review import review
 from ringi.cli.rules import rules
 from ringi.cli.run import run
@@ -44,6 +46,8 @@ app.add_typer(rules, name="rules")
 app.add_typer(members, name="members")
 app.add_typer(keys, name="keys")
 app.add_typer(audit, name="audit")
+app.command()(backup)
+app.command()(restore)
 app.command()(workspaces)
 app.command()(api_key)
 app.command()(attach)

@@ -1,6 +1,10 @@
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ringi.cli.failure import Failure
+
+if TYPE_CHECKING:
+    from ringi.config.settings import Settings
 
 BANNER = """\
 Ringi is running at {address}
@@ -18,29 +22,30 @@ Ctrl-C stops Ringi. Open cards are kept."""
 
 def serve() -> None:
     """Run everything on this machine. Starts its own Redis unless REDIS_URL is set."""
-    from ringi.cli.services import stop_on_signals
+    from ringi.cli.services import announce, exit_soon, stop_on_signals, with_port
+    from ringi.cli.startup import local_settings
 
     stop_on_signals()
     with suppress(KeyboardInterrupt):
-        _serve()
-    print("Ringi has stopped.")
+        settings = with_port(local_settings())
+        with suppress(KeyboardInterrupt):
+            _serve(settings)
+        announce(settings, "Ringi has stopped.")
+    exit_soon()
 
 
-def _serve() -> None:
+def _serve(settings: "Settings") -> None:
     from ringi.adapters.chat import ChatService
     from ringi.adapters.web.server import WebServer
     from ringi.bot.access.identity import LOCAL_OWNER
     from ringi.bot.access.signin import SignIn
     from ringi.bot.store.locks import locked
     from ringi.cli import summary
-    from ringi.cli.services import started, wait_for_stop, with_port
-    from ringi.cli.startup import local_settings, open_core
+    from ringi.cli.services import announce, serving, wait_for_stop
     from ringi.config.keys import write_note
     from ringi.config.sources import ADDRESS_FILE, API_KEY_FILE, local_url
-    from ringi.diagnosis.presence import Presence
     from ringi.workers.pool import WorkerPool
 
-    settings = with_port(local_settings())
     home = settings.home
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
@@ -51,11 +56,8 @@ def _serve() -> None:
     assert settings.api_key
     write_note(home, API_KEY_FILE, settings.api_key.get_secret_value())
     write_note(home, ADDRESS_FILE, local_url(settings.host, settings.port))
-    with (
-        only_server,
-        open_core(settings) as core,
-        started(WebServer(core), WorkerPool(core), ChatService(core), Presence(settings, core.store)),
-    ):
+    # They stop in reverse, so that a last turn's reply is posted, and agents can report until the end.
+    with only_server, serving(settings, WebServer, ChatService, WorkerPool) as core:
         banner = BANNER.format(
             address=settings.base_url,
             link=SignIn(core.store, core.settings).link(LOCAL_OWNER),
@@ -66,5 +68,5 @@ def _serve() -> None:
             data="in the Redis at REDIS_URL" if settings.redis_url else home,
             ringi=summary.own_command(),
         )
-        print(banner, flush=True)
+        announce(settings, banner, f"Ringi is running at {settings.base_url}. `ringi login` prints a link.")
         wait_for_stop()

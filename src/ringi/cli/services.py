@@ -1,7 +1,10 @@
 """Runs services until the process is told to stop."""
 
+import logging
+import os
 import signal
 import socket
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,9 +12,15 @@ from types import FrameType
 from typing import Protocol
 
 from ringi.bot.core import Core
+from ringi.bot.store.lease import release_all
 from ringi.cli.startup import open_core, shared_settings
 from ringi.config.settings import Settings
-from ringi.diagnosis.presence import Presence
+from ringi.diagnosis.presence import ROLES, Presence
+from ringi.logs import log_transitions
+
+_LINGER_SECONDS = 1
+
+log = logging.getLogger("ringi")
 
 
 class Service(Protocol):
@@ -28,6 +37,38 @@ def started(*services: Service) -> Iterator[None]:
             service.start()
             stack.callback(service.stop)
         yield
+
+
+@contextmanager
+def serving(
+    settings: Settings, *services: Callable[[Core], Service], roles: tuple[str, ...] = ROLES
+) -> Iterator[Core]:
+    """A process's whole life: its Redis, then its services. It leaves no lease for others to wait out."""
+    with open_core(settings) as core:
+        log_transitions()
+        try:
+            with started(*(service(core) for service in services), Presence(settings, core.store, roles)):
+                try:
+                    yield core
+                finally:
+                    log.info("Stopping, once the work in hand is finished or handed over.")
+        finally:
+            release_all()
+
+
+def announce(settings: Settings, text: str, logged: str | None = None) -> None:
+    """With JSON logs, a program is reading, and may keep all that is printed."""
+    if settings.log_format == "json":
+        log.info("%s", logged or text)
+    else:
+        print(text, flush=True)
+
+
+def exit_soon() -> None:
+    """Python waits for a pool's threads as it exits, and one may be stuck in a call to a platform."""
+    timer = threading.Timer(_LINGER_SECONDS, os._exit, [0])
+    timer.daemon = True
+    timer.start()
 
 
 def stop_on_signals() -> None:
@@ -64,10 +105,7 @@ def run_alone(command: str, service: Callable[[Core], Service], describe: Callab
     """One line of the Procfile."""
     stop_on_signals()
     settings = with_port(shared_settings(command))
-    with (
-        suppress(KeyboardInterrupt),
-        open_core(settings) as core,
-        started(service(core), Presence(settings, core.store, (command,))),
-    ):
-        print(f"Ringi {command} is running. {describe(settings)}", flush=True)
+    with suppress(KeyboardInterrupt), serving(settings, service, roles=(command,)):
+        announce(settings, f"Ringi {command} is running. {describe(settings)}")
         wait_for_stop()
+    exit_soon()

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from ringi.client.errors import GateUnreachable, Rejected
+from ringi.client.errors import GateUnreachable, LimitReached, Rejected
 from ringi.client.outcomes import Page
 from ringi.client.request import Request
 from ringi.client.steps import Call, Flow, NoReply, Outcome, Reply, Sleep
@@ -98,6 +98,8 @@ class Endpoint:
             detail = fields["detail"] if fields["status"] == reply.status else None
         except (ValueError, TypeError, KeyError, AttributeError):
             pass  # A proxy's page, or another program on the port.
+        if detail and reply.status == 429 and "retry_after" in fields:
+            raise LimitReached(detail, fields["retry_after"])
         if detail and 400 <= reply.status < 500 and reply.status != 429:
             raise Rejected(detail, status=reply.status)
         if detail:

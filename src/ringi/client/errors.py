@@ -76,6 +76,14 @@ class Rejected(NotApproved):
         self.status = status
 
 
+class LimitReached(Rejected):
+    """The gate's limit on proposals or on open cards refused it. `retry_after` is in seconds."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message, status=429)
+        self.retry_after = retry_after
+
+
 _ENDINGS = {"expired": Expired, "cancelled": Cancelled, "undeliverable": Undeliverable}
 _DENIALS = {"requester": DeniedByPerson, "reviewer": DeniedByReviewer}
 
@@ -86,4 +94,6 @@ def refusal(request: Request) -> NotApproved:
         return _DENIALS.get(request.fields["decided_by"], DeniedByCheck)(request.reason, request)
     if request.state in _ENDINGS:
         return _ENDINGS[request.state](request.reason, request)
+    if request.state == "unknown":
+        return ClaimedElsewhere(f"Its outcome is unknown. {request.reason}", request)
     return ClaimedElsewhere(f"Another executor claimed it, and it is now {request.state}.", request)

@@ -1,0 +1,141 @@
+"""`GET /metrics`, for Prometheus. Every label takes its values from a fixed list."""
+
+import hmac
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from ringi.bot.access.identity import PLATFORM_NAMES
+from ringi.bot.core import Core
+from ringi.bot.metrics import backlog
+from ringi.bot.metrics.tally import BUCKETS, NONE, Counts, Tally
+from ringi.bot.requests.request import State
+from ringi.bot.store.lease import Lease
+from ringi.diagnosis.presence import ROLES, running
+
+_UNFINISHED = (State.REVIEWING, State.PENDING, State.PAUSED, State.APPROVED, State.EXECUTING)
+_CHATS = [platform for platform in PLATFORM_NAMES if platform != "web"]
+_HISTOGRAMS = {
+    "answer": ("ringi_answer_seconds", "From asking a person to their answer."),
+    "reviewer": ("ringi_reviewer_seconds", "How long the reviewer model took, retries included."),
+    "lateness": ("ringi_timer_lateness_seconds", "From a deadline to its being applied."),
+}
+
+Sent = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def metrics_router(core: Core) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    def may_read(key: str) -> bool:
+        token = core.settings.metrics_token
+        is_token = token and hmac.compare_digest(key.encode(), token.get_secret_value().encode())
+        return bool(is_token or core.access.authenticate(key))
+
+    @router.get("/metrics")
+    def metrics(sent: Sent) -> Response:
+        if not (sent and may_read(sent.credentials.strip())):
+            fix = "Send RINGI_METRICS_TOKEN, or an agent's key, as 'Authorization: Bearer KEY'."
+            raise HTTPException(401, fix, {"WWW-Authenticate": "Bearer"})
+        return Response(generate_latest(_FromRedis(core)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return router
+
+
+@dataclass(frozen=True)
+class _FromRedis(Collector):
+    core: Core
+
+    def collect(self) -> Iterator[Metric]:
+        counts = Tally(self.core.store).read()
+        yield from _requests(counts["move"])
+        for kind, (name, about) in _HISTOGRAMS.items():
+            bounds = [str(bound) for bound in (*BUCKETS[kind], float("inf"))]
+            totals = accumulate(counts[kind][bound,] for bound in bounds)
+            buckets = list(zip([*bounds[:-1], "+Inf"], totals, strict=True))
+            yield HistogramMetricFamily(name, about, buckets, counts["milliseconds"][kind,] / 1000)
+        yield CounterMetricFamily("ringi_reviewer_calls", "Reviews by the model.", counts["reviewer"].total())
+        yield CounterMetricFamily("ringi_reviewer_failures", "Those that failed.", counts["failures"].total())
+        tokens = {kind: counts["tokens"][kind,] for kind in ("prompt", "completion")}
+        yield _by(
+            CounterMetricFamily, "ringi_reviewer_tokens", "As the endpoint counts them.", "kind", tokens
+        )
+        yield from self._backlogs()
+        yield from self._processes()
+
+    def _backlogs(self) -> Iterator[Metric]:
+        store, now = self.core.store, self.core.store.now()
+        queues = {name: tasks.queue for name, tasks in self.core.background.tasks.items()}
+        queues["reviews"] = self.core.gate.intake.reviews
+        for name, label, what, waiting in (
+            (
+                "queue",
+                "queue",
+                "Jobs",
+                {name: backlog.of_queue(queue, now) for name, queue in queues.items()},
+            ),
+            (
+                "outbox",
+                "platform",
+                "Messages",
+                {name: backlog.of_outbox(store, name, now) for name in _CHATS},
+            ),
+        ):
+            depths = {key: each.depth for key, each in waiting.items()}
+            ages = {key: each.age for key, each in waiting.items()}
+            yield _by(GaugeMetricFamily, f"ringi_{name}_depth", f"{what} that wait.", label, depths)
+            yield _by(GaugeMetricFamily, f"ringi_{name}_age_seconds", "The longest wait.", label, ages)
+        timers = backlog.of_timers(store, now)
+        yield GaugeMetricFamily("ringi_timers_overdue", "Timers that are due and unfired.", timers.depth)
+        yield GaugeMetricFamily("ringi_timers_overdue_seconds", "How late the oldest is.", timers.age)
+
+    def _processes(self) -> Iterator[Metric]:
+        store, processes = self.core.store, running(self.core.store)
+        live = {role: sum(role in process.roles for process in processes) for role in ROLES}
+        yield _by(GaugeMetricFamily, "ringi_processes", "Live processes that do this job.", "role", live)
+        held = {platform: int(Lease(store, f"chat:{platform}").is_taken()) for platform in _CHATS}
+        yield _by(GaugeMetricFamily, "ringi_chat_held", "1 while a process serves it.", "platform", held)
+
+
+def _requests(moves: Counts) -> Iterator[Metric]:
+    entered = dict.fromkeys(map(str, State), 0)
+    verdicts: Counts = Counter()
+    present: Counts = Counter()
+    proposals = 0
+    for (was, state, platform, verdict, layer), count in moves.items():
+        proposals += count if was == NONE else 0
+        entered[state] += count
+        present[state, platform] += count
+        present[was, platform] -= count
+        verdicts[verdict, layer] += count
+    yield CounterMetricFamily("ringi_proposals", "Requests made.", proposals)
+    yield _by(CounterMetricFamily, "ringi_transitions", "Requests that entered this state.", "state", entered)
+    family = CounterMetricFamily("ringi_verdicts", "Reviews that ended so.", labels=["verdict", "layer"])
+    for labels in sorted(verdicts.keys() - {(NONE, NONE)}):
+        family.add_metric(labels, verdicts[labels])
+    yield family
+    states = {str(state): sum(present[state, name] for name in PLATFORM_NAMES) for state in _UNFINISHED}
+    yield _by(GaugeMetricFamily, "ringi_requests", "Unfinished requests now in this state.", "state", states)
+    cards = {name: present[State.PENDING, name] + present[State.PAUSED, name] for name in PLATFORM_NAMES}
+    yield _by(GaugeMetricFamily, "ringi_open_cards", "Requests that wait for a person.", "platform", cards)
+
+
+def _by(
+    kind: type[CounterMetricFamily | GaugeMetricFamily],
+    name: str,
+    about: str,
+    label: str,
+    values: Mapping[str, float],
+) -> Metric:
+    family = kind(name, about, labels=[label])
+    for value, number in values.items():
+        family.add_metric([value], number)
+    return family

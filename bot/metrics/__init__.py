@@ -1,0 +1,1 @@
+"""Numbers for operators. They live in Redis, so every process reports the same ones."""

@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ringi.cli.failure import Failure
+
+if TYPE_CHECKING:
+    from ringi.config.settings import Settings
+
+REPORT = """\
+Restored the backup of {when}.
+
+  Requests   {done.requests:,}, of which {done.closed:,} unfinished: now closed as unknown, and never run
+  Bot runs   {done.runs:,} unfinished: now ended, with a note in each conversation
+  Routines   {done.routines:,}: each goes on from its next time, and skips what it missed
+  Audit      {audit}
+
+Rules, members, keys and routines are as they were then. Before you start Ringi, revoke or
+remove again whatever has been since. Everyone must sign in to the inbox again."""
+
+
+def restore(file: Annotated[Path, typer.Argument(help="A file that `ringi backup` wrote.")]) -> None:
+    """Fill an empty store from a backup. What was unfinished in it is closed, and never runs."""
+    from ringi.bot import restoring
+    from ringi.bot.audit.verifying import signing_key
+    from ringi.bot.audit.words import moment
+    from ringi.bot.store.backup_file import BackupFile
+    from ringi.cli.startup import open_core
+    from ringi.diagnosis.presence import running
+    from ringi.wiring import build_core
+
+    if not (file := file.expanduser()).is_file():
+        raise Failure(f"There is no file {file}.")
+    settings = settings_with_existing_key("restore")
+    with open_core(settings) as core:
+        if processes := running(core.store):
+            raise Failure(f"{processes[0]} is running on this store. Stop it, and restore into an empty one.")
+        done = restoring.restore(core, BackupFile(file, signing_key(settings)), build_core)
+    faulty = f"{len(done.faults):,} faults, which the backup already held; see `ringi audit verify`"
+    print(
+        REPORT.format(
+            when=moment(done.taken_at), done=done, audit=faulty if done.faults else "every chain verifies"
+        )
+    )
+
+
+def settings_with_existing_key(command: str) -> "Settings":
+    """A key that was made just now could only be the wrong one."""
+    from ringi.bot.access.identity import parse_person
+    from ringi.config.keys import SECRET_KEY_FILE, with_keys
+    from ringi.config.load import load_settings
+
+    settings = load_settings(parse_person)
+    if not (settings.secret_key or (settings.home / SECRET_KEY_FILE).exists()):
+        raise Failure(
+            f"`ringi {command}` needs the secret key that the data was signed with. Set RINGI_SECRET_KEY, or "
+            f"put the secret-key file in {settings.home} (RINGI_HOME)."
+        )
+    return with_keys(settings)
