@@ -170,6 +170,13 @@ class Ledger:
     def in_review(self, person: str) -> Iterator[Request]:
         return self._all_in(self._store.key("reviewing", person))
 
+    def from_chat(self, person: str, agent: str, conversation: str | None) -> Iterator[Request]:
+        """The undecided requests that the person's messages there made this agent propose."""
+        return self._all_in(self._chat_index(person, agent, conversation))
+
+    def _chat_index(self, person: str, agent: str, conversation: str | None) -> str:
+        return self._store.key("from-chat", person, agent, conversation or "")
+
     def _all_in(self, index: str) -> Iterator[Request]:
         ids = self._store.redis.zrange(index, 0, -1)
         for start in range(0, len(ids), _PAGE):
@@ -201,6 +208,9 @@ class Ledger:
             indexes[self._store.key("open", request.requester)] = request.updated_at
         else:
             indexes[self._store.key("history", request.requester)] = request.updated_at
+        if request.state.is_undecided and request.proposal.origin == "chat":
+            home = self._chat_index(request.requester, request.agent, request.proposal.conversation)
+            indexes[home] = request.created_at
         if request.due is not None:
             indexes[self._timers] = request.due
         return indexes
