@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
 
 from redis import RedisError
 
@@ -14,7 +13,7 @@ from ringi.bot.store.shift import Shift, current_shift
 from ringi.workers.jobs import current_core
 from ringi.workers.threaded import ThreadWorker
 
-_SWEEP_SECONDS = 0.1
+_SWEEP_SECONDS = 0.2
 _RECONCILE_SECONDS = 1.0
 _GRACE_SECONDS = 10.0
 _BREAK_OFF_SECONDS = 3.0
@@ -35,13 +34,11 @@ class WorkerPool:
         self._repeat("reconciler", self._reconcile, _RECONCILE_SECONDS)
         # With nothing to wait for, one thread still settles what was queued when there was.
         waits = settings.reviewer_model or intake.standings.has_hooks
-        for _ in range(settings.review_threads if waits else 1):
-            self._repeat("review", lambda: self._work(intake.reviews), _RECONCILE_SECONDS)
+        self._serve("review", intake.reviews, settings.review_threads if waits else 1, lambda: True)
         for chore in self._core.background.chores:
             self._repeat(chore.name, chore.run, chore.rest)
         for tasks in self._core.background.tasks.values():
-            for _ in range(tasks.threads):
-                self._repeat(tasks.name, partial(self._work, tasks.queue, tasks.may_take), _RECONCILE_SECONDS)
+            self._serve(tasks.name, tasks.queue, tasks.threads, tasks.may_take)
 
     def stop(self, grace: float = _GRACE_SECONDS) -> None:
         """Jobs in hand get the grace, and then tools are stopped. The reconciler recovers the rest."""
@@ -64,10 +61,16 @@ class WorkerPool:
         for tasks in self._core.background.tasks.values():
             tasks.requeue_lost()
 
-    def _work(self, queue: JobQueue, may_take: Callable[[], bool] = lambda: True) -> None:
-        current_core.set(self._core)
-        if may_take():
-            ThreadWorker(queue.rq, lambda: self._stopping.is_set() or not may_take()).work()
+    def _serve(self, name: str, queue: JobQueue, threads: int, may_take: Callable[[], bool]) -> None:
+        lookout = threading.Lock()
+
+        def work() -> None:
+            current_core.set(self._core)
+            if may_take():
+                ThreadWorker(queue.rq, lookout, lambda: self._stopping.is_set() or not may_take()).work()
+
+        for _ in range(threads):
+            self._repeat(name, work, _RECONCILE_SECONDS)
 
     def _repeat(self, name: str, task: Callable[[], object], rest: float) -> None:
         def loop() -> None:

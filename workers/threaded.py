@@ -1,11 +1,16 @@
 """An RQ worker that lives in a thread, so that one process can wait on many model calls."""
 
 import logging
+import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+from redis import RedisError
 from rq import Queue, SimpleWorker
-from rq.exceptions import StopRequested
+from rq.exceptions import DequeueTimeout, StopRequested
+from rq.job import Job
 from rq.registry import BaseRegistry
 from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
@@ -13,31 +18,72 @@ from rq.timeouts import TimerDeathPenalty
 # RQ builds registries deep inside its maintenance, and their default penalty needs the main thread.
 BaseRegistry.death_penalty_class = TimerDeathPenalty  # type: ignore[assignment]
 
+_WAIT_SECONDS = 1  # RQ's shortest wait for a job.
+_HEARTBEAT_SECONDS = 30
+_TTL_SECONDS = 16  # RQ adds a minute, after which a dead worker's registration vanishes.
+
+log = logging.getLogger(__name__)
+
 
 class ThreadWorker(SimpleWorker):
-    death_penalty_class = TimerDeathPenalty
-    max_connection_wait_time = 1.0
+    """The workers of one queue share `lookout`, so that only one of the idle ones waits on Redis."""
 
-    def __init__(self, queue: Queue, should_leave: Callable[[], bool]) -> None:
+    death_penalty_class = TimerDeathPenalty
+
+    def __init__(self, queue: Queue, lookout: "threading.Lock", should_leave: Callable[[], bool]) -> None:
+        self._lookout = lookout
         self._should_leave = should_leave
-        # A TTL of 16 s gives RQ's shortest dequeue timeout, 1 s, and dead registrations soon vanish.
+        self._heartbeat_due = 0.0
         super().__init__(
             [queue],
             connection=queue.connection,
             serializer=JSONSerializer,
-            worker_ttl=16,
+            worker_ttl=_TTL_SECONDS,
             log_job_description=False,
         )
 
     def bootstrap(self, *_args: Any, **_kwargs: Any) -> None:
         """Registers, without the pubsub thread and the log handlers of a stand-alone worker."""
+        self._state = "idle"
         self.register_birth()  # type: ignore[no-untyped-call]
 
-    def heartbeat(self, *args: Any, **kwargs: Any) -> None:
-        # RQ calls this before each wait for a job: the one place to leave its endless dequeue loop.
-        if not args and not kwargs and self._should_leave():
+    def dequeue_job_and_maintain_ttl(self, *_args: Any, **_kwargs: Any) -> tuple[Job, Queue]:
+        with suppress(RedisError):  # The lookout reports it.
+            if found := self._take(wait=None):  # With a backlog, no thread waits for its turn.
+                return found
+        while True:
+            with suppress(RedisError):
+                self.heartbeat()
+                if self.should_run_maintenance_tasks:
+                    self.run_maintenance_tasks()  # type: ignore[no-untyped-call]
+            if self._lookout.acquire(timeout=_HEARTBEAT_SECONDS):
+                try:
+                    if found := self._take(_WAIT_SECONDS):
+                        return found
+                except RedisError as error:
+                    log.warning("The queue %s waits for Redis: %s", self.queues[0].name, error)
+                    time.sleep(_WAIT_SECONDS)
+                finally:
+                    self._lookout.release()
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
+        """RQ asks for several around each job, and every one is a write to disk. Leases track the jobs."""
+        if time.monotonic() >= self._heartbeat_due or timeout:
+            self._heartbeat_due = time.monotonic() + _HEARTBEAT_SECONDS
+            super().heartbeat(timeout, pipeline)
+
+    def _take(self, wait: int | None) -> tuple[Job, Queue] | None:
+        if self._should_leave():
             raise StopRequested
-        super().heartbeat(*args, **kwargs)
+        with suppress(DequeueTimeout):
+            return Queue.dequeue_any(
+                self.queues,
+                wait,
+                self.connection,
+                serializer=JSONSerializer,
+                death_penalty_class=TimerDeathPenalty,
+            )
+        return None
 
     def _install_signal_handlers(self) -> None:
         """Signals belong to the main thread."""
