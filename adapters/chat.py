@@ -112,10 +112,16 @@ class ChatService:
 
     def _deliver(self, platform: str, messenger: Messenger, interrupted: Callable[[], bool]) -> None:
         courier = Courier(Outbox(self._core.store, platform), Delivery(self._core.gate, messenger))
-        courier.run(lambda: self._stopping.is_set() or interrupted() or self._is_taken_over(platform))
+        look_at = 0.0
 
-    def _is_taken_over(self, platform: str) -> bool:
-        try:
-            return self._attachments.is_attached(platform)
-        except RedisError:
-            return False  # The connection outlasts an outage of Redis.
+        def is_taken_over() -> bool:
+            nonlocal look_at
+            if time.monotonic() < look_at:
+                return False
+            look_at = time.monotonic() + _STANDBY_SECONDS
+            try:
+                return self._attachments.is_attached(platform)
+            except RedisError:
+                return False  # The connection outlasts an outage of Redis.
+
+        courier.run(lambda: self._stopping.is_set() or interrupted() or is_taken_over())

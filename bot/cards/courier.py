@@ -18,6 +18,7 @@ from ringi.bot.store.outbox import Entry, Outbox
 _CHATS_AT_ONCE = 32
 _SIGNS_AT_ONCE = 8
 _POLL_SECONDS = 0.05
+_DOZE_SECONDS = 1.0  # With nothing to deliver, it looks this often, and when the bell rings.
 _LONGEST_REST = 30.0
 _ANNOUNCE_SECONDS = 30.0
 _ATTEMPTS_BEFORE_GIVING_WAY = 3
@@ -34,20 +35,26 @@ class Courier:
     def run(self, should_stop: Callable[[], bool]) -> None:
         busy: dict[str, Future[None]] = {}
         wake = threading.Event()
-        announce_at = 0.0
+        announce_at = doze_until = 0.0
         with (
             ThreadPoolExecutor(_CHATS_AT_ONCE, "ringi-courier") as pool,
             ThreadPoolExecutor(_SIGNS_AT_ONCE, "ringi-signs") as sign_pool,
+            self._outbox.bell.listening() as has_rung,
         ):
             while not should_stop():
                 wake.clear()
                 busy = {lane: work for lane, work in busy.items() if not work.done()}
                 try:
+                    dozing = time.monotonic() < doze_until
+                    if not has_rung(_POLL_SECONDS if dozing else 0) and dozing:
+                        continue
                     if time.monotonic() >= announce_at:
                         self._outbox.mark_served()
                         announce_at = time.monotonic() + _ANNOUNCE_SECONDS
                     self._signaller.update(sign_pool)
                     lanes = self._outbox.due_lanes(2 * _CHATS_AT_ONCE)
+                    idle = not (lanes or self._signaller.is_showing) and self._outbox.is_empty()
+                    doze_until = time.monotonic() + _DOZE_SECONDS if idle else 0
                 except RedisError as error:
                     log.warning("Cards wait for Redis: %s", error)
                     wake.wait(1)
@@ -55,7 +62,8 @@ class Courier:
                 for lane in [lane for lane in lanes if lane not in busy][: _CHATS_AT_ONCE - len(busy)]:
                     busy[lane] = pool.submit(self._serve, lane)
                     busy[lane].add_done_callback(lambda _: wake.set())
-                wake.wait(_POLL_SECONDS)
+                if not idle:
+                    wake.wait(_POLL_SECONDS)
 
     def _serve(self, lane: str) -> None:
         try:

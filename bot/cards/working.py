@@ -33,10 +33,12 @@ class Signs:
 
     def put_up(self, sign: Sign) -> None:
         conversation = sign.place.conversation
-        key = self._key(platform_of(conversation))
+        platform = platform_of(conversation)
+        key = self._key(platform)
         record = json.dumps([sign.place.private, sign.message_id, self.store.now() + _LAPSE_SECONDS])
         with self.store.redis.pipeline() as pipeline:
-            pipeline.hset(key, f"{sign.person} {conversation}", record).expire(key, _LAPSE_SECONDS).execute()
+            pipeline.hset(key, f"{sign.person} {conversation}", record).expire(key, _LAPSE_SECONDS)
+            pipeline.publish(Outbox(self.store, platform).bell.channel, "").execute()
 
     def stage_take_down(self, transaction: Transaction, person: str, conversation: str) -> None:
         transaction.add("HDEL", self._key(platform_of(conversation)), f"{person} {conversation}")
@@ -62,6 +64,10 @@ class Signaller:
         self._outbox = outbox
         self._messenger = messenger
         self._calls: dict[Sign, tuple[float, Future[bool]]] = {}  # The latest for each sign that is up.
+
+    @property
+    def is_showing(self) -> bool:
+        return bool(self._calls)
 
     def update(self, pool: Executor) -> None:
         wanted, now = self._signs.wanted(self._outbox.platform), time.monotonic()

@@ -6,6 +6,7 @@ one lane for each chat, in order, so a slow chat holds up no other.
 
 from dataclasses import dataclass
 
+from ringi.bot.store.bell import Bell
 from ringi.bot.store.connection import Store
 from ringi.bot.store.transaction import Transaction
 
@@ -33,6 +34,7 @@ class Outbox:
     def __init__(self, store: Store, platform: str) -> None:
         self._store = store
         self.platform = platform
+        self.bell = Bell(store, platform)
         self._lanes = store.key("outbox", platform)
         self._versions = store.key("outbox-versions", platform)
         self._attempts = store.key("outbox-attempts", platform)
@@ -44,6 +46,10 @@ class Outbox:
         transaction.add("HINCRBY", self._versions, item, 1)
         transaction.add("ZADD", self._lane(lane), "NX", now, item)
         transaction.add("ZADD", self._lanes, "NX", now, lane)
+        self.bell.stage_ring(transaction)
+
+    def is_empty(self) -> bool:
+        return not self._store.redis.exists(self._lanes)
 
     def due_lanes(self, limit: int) -> list[str]:
         lanes: list[str] = self._store.redis.zrangebyscore(self._lanes, 0, self._store.now(), 0, limit)
