@@ -11,6 +11,8 @@ from ringi.bot.errors import NotFound
 from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.request import Request
 
+_MOST_AT_ONCE = 200
+
 
 @dataclass(frozen=True)
 class Lists:
@@ -18,7 +20,9 @@ class Lists:
 
     def open_cards(self, person: str, offset: int, limit: int) -> list[tuple[Request, View]]:
         """Oldest first. A batch is one card."""
-        leads = islice(self._leads(person, offset + limit), offset, offset + limit)
+        if offset and offset >= self.count_open(person):
+            return []
+        leads = islice(self._leads(person, min(offset + limit, _MOST_AT_ONCE)), offset, offset + limit)
         return [self._drawn(request) for request in leads]
 
     def history(self, person: str, offset: int, limit: int) -> list[tuple[Request, View]]:

@@ -31,24 +31,25 @@ class Timers:
     def sweep(self) -> int:
         """Handles one batch, and returns how many were due. Safe in any number of processes at once."""
         due = self.ledger.due_ids(_BATCH)
-        if due and not self._lapse_together(due):
-            for request_id in due:
+        lapsed = self._lapse_together(due) if due else set()
+        for request_id in due:
+            if request_id not in lapsed:
                 self._fire(request_id)
         return len(due)
 
-    def _lapse_together(self, request_ids: list[str]) -> bool:
-        """The common case in one commit, and so one sync to disk. False if any needs more care."""
+    def _lapse_together(self, request_ids: list[str]) -> set[str]:
+        """The common case in one commit, and so one sync to disk. Returns those that it settled."""
         try:
             requests, now = self.ledger.load_many(request_ids)
         except RedisError:
             raise
         except Exception:
-            return False  # `_fire` finds and reports the one that cannot be read.
+            return set()  # `_fire` finds and reports the one that cannot be read.
         transaction = self.store.transaction()
         lapses = [(r, change) for r in requests if (change := transitions.lapsed(r, now, self.settings))]
         for request, change in lapses:
             self.updater.stage(transaction, request, change)
-        return transaction.commit() and len(lapses) == len(request_ids)
+        return {request.id for request, _ in lapses} if lapses and transaction.commit() else set()
 
     def _fire(self, request_id: str) -> None:
         try:
