@@ -8,7 +8,8 @@ from ringi.bot.access.permissions import EVERY_PERMISSION, Permission
 from ringi.bot.access.roster import Rosters, chat_entry
 from ringi.bot.cards.ports import Actor
 from ringi.bot.errors import Forbidden
-from ringi.bot.store.connection import Store, seconds
+from ringi.bot.store.connection import Store
+from ringi.bot.store.reads import TIME, Read, instant
 from ringi.bot.store.transaction import Transaction
 from ringi.config.settings import Settings
 
@@ -77,9 +78,9 @@ class Access:
                 "Members page, or with ringi members."
             )
 
-    def require_agent(self, agent: str, requester: str) -> None:
+    def require_agent(self, agent: str, requester: str, transaction: Transaction | None = None) -> None:
         """Raises `Forbidden` if the agent's key is bound to someone else."""
-        key = None if agent in (DEFAULT_AGENT, BUILT_IN_BOT) else self.keys.find(agent)
+        key = None if agent in (DEFAULT_AGENT, BUILT_IN_BOT) else self.keys.find(agent, transaction)
         if key and key.requester not in (None, requester):
             raise Forbidden(f"The key {agent} may propose only for {key.requester}, not for {requester}.")
 
@@ -97,23 +98,25 @@ class Access:
             return DEFAULT_AGENT
         return self.keys.agent_of(key)
 
+    def reads(self, person: str) -> tuple[Read, ...]:
+        """What someone's permissions rest on."""
+        return ("HGET", self.rosters.key, "revision"), ("HGETALL", self._seen_key(person)), TIME
+
     def _grant(
         self, person: str, conversation: str | None, transaction: Transaction | None = None
     ) -> frozenset[Permission] | None:
         if person in self.owners:
             return EVERY_PERMISSION
-        with self._store.redis.pipeline(transaction=False) as pipeline:
-            pipeline.hget(self.rosters.key, "revision").hgetall(self._seen_key(person)).time()
-            revision, seen, now = pipeline.execute()
+        transaction = transaction or self._store.transaction()
+        revision, seen, now = transaction.reads.get(*self.reads(person))
         roster = self.rosters.at(revision)
-        if transaction:
-            self.rosters.guard(transaction, roster)
+        self.rosters.guard(transaction, roster)
         if roster.blocks(person, conversation):
             return None
         vouched_for = any(
             (where in self.spaces or roster.listed.get(where) == "allowed")
-            and seconds(now) - float(at) < VOUCHED_SECONDS
-            for where, at in seen.items()
+            and instant(now) - float(at) < VOUCHED_SECONDS
+            for where, at in zip(seen[::2], seen[1::2], strict=True)
         )
         return roster.grant(person, vouched_for, self.owners)
 

@@ -11,6 +11,8 @@ from pydantic import BaseModel
 
 from ringi.bot.errors import Invalid
 from ringi.bot.store.connection import Store
+from ringi.bot.store.reads import Read
+from ringi.bot.store.transaction import Transaction
 
 DEFAULT_AGENT = "default"
 BUILT_IN_BOT = "ringi-bot"
@@ -36,9 +38,12 @@ class Keys:
         name: str | None = self.store.redis.hget(self.store.key("keys", "hashes"), _hash(secret))
         return name
 
-    def find(self, name: str) -> AgentKey | None:
-        stored = self.store.redis.hget(self.store.key("keys"), name)
+    def find(self, name: str, transaction: Transaction | None = None) -> AgentKey | None:
+        stored = (transaction or self.store.transaction()).reads.one(self.read(name))
         return AgentKey.model_validate_json(stored) if stored else None
+
+    def read(self, name: str) -> Read:
+        return ("HGET", self.store.key("keys"), name)
 
     def all(self) -> list[AgentKey]:
         stored = self.store.redis.hgetall(self.store.key("keys"))

@@ -9,6 +9,7 @@ from ringi.bot.errors import Invalid
 from ringi.bot.requests.proposal import Action, Kind
 from ringi.bot.review.verdict import Verdict
 from ringi.bot.store.connection import Store
+from ringi.bot.store.reads import Read
 from ringi.bot.store.transaction import Transaction
 
 Mode = Literal["allow", "review", "ask", "deny"]  # Loosest first.
@@ -46,10 +47,13 @@ class Modes:
 
     def table(self, transaction: Transaction | None = None) -> ModeTable:
         """With a transaction, that commits only if the modes are still these."""
-        stored = self.store.redis.hget(self.store.key("modes"), "table")
-        if transaction:
-            transaction.expect(self.store.key("modes"), "table", stored)
+        transaction = transaction or self.store.transaction()
+        stored = transaction.reads.one(self.read())
+        transaction.expect(self.store.key("modes"), "table", stored)
         return ModeTable.model_validate_json(stored) if stored else ModeTable()
+
+    def read(self) -> Read:
+        return ("HGET", self.store.key("modes"), "table")
 
     def change(self, subject: str, mode: Mode | None) -> tuple[ModeTable, ModeTable]:
         """Returns the table before and after. None clears a mode, so that a tool follows its kind."""

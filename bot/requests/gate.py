@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from ringi.bot.access.access import DEFAULT_AGENT, Access
@@ -42,10 +42,15 @@ class Gate:
     def propose(
         self, proposal: Proposal, agent: str = DEFAULT_AGENT, idempotency_key: str | None = None
     ) -> Request:
-        self.access.require_agent(agent, proposal.requester)
-        placed = Lineage(self.updater).placed(proposal, agent)
-        self._check(placed)
-        return self.intake.accept(proposal, placed, agent, idempotency_key)
+        reads = (self.access.keys.read(agent), *self.intake.reads(proposal, agent, idempotency_key))
+        while True:
+            transaction = self.store.transaction()
+            transaction.reads.ahead(*reads)
+            self.access.require_agent(agent, proposal.requester, transaction)
+            placed = Lineage(self.updater).placed(proposal, agent)
+            self._check(placed, transaction)
+            if request := self.intake.accept(transaction, proposal, placed, agent, idempotency_key):
+                return request
 
     def get(self, request_id: str, agent: str | None = None) -> Request:
         return _seen_by(self.updater.current(request_id), agent)
@@ -144,28 +149,27 @@ class Gate:
     def close_for_message(self, person: str, place: Place, agent: str, before: float = math.inf) -> int:
         """The person has moved on from what their earlier messages there made this agent propose."""
         homes = (place.conversation, None) if place.private else (place.conversation,)
-
-        def is_outdated(request: Request) -> bool:
-            from_chat = (request.agent, request.proposal.origin) == (agent, "chat")
-            return from_chat and request.proposal.conversation in homes and request.created_at < before
-
-        return self._close(person, is_outdated, "The requester sent a newer message.")
+        asked = (request for home in homes for request in self.ledger.from_chat(person, agent, home))
+        outdated = (request for request in asked if request.created_at < before)
+        return self._close(person, outdated, "The requester sent a newer message.")
 
     def close_for_new_rules(self, person: str) -> int:
         why = "Auto Review's rules or settings changed."
-        return sum(self._close(each, lambda _request: True, why) for each in self.access.identities(person))
+        identities = self.access.identities(person)
+        return sum(self._close(each, self.ledger.undecided(each), why) for each in identities)
 
-    def _close(self, person: str, is_affected: Callable[[Request], bool], why: str) -> int:
+    def _close(self, person: str, requests: Iterable[Request], why: str) -> int:
         def step(request: Request, now: float) -> Change | None:
             closable = request.state in (State.REVIEWING, State.PENDING)
             return transitions.cancelled(request, person, why, now) if closable else None
 
-        affected = [request for request in self.ledger.undecided(person) if is_affected(request)]
-        return sum(self.updater.apply(request.id, step).state is State.CANCELLED for request in affected)
+        ids = dict.fromkeys(request.id for request in requests)
+        return sum(self.updater.apply(request_id, step).state is State.CANCELLED for request_id in ids)
 
     def _lost_standing(self, request: Request, transaction: Transaction) -> str | None:
         """Why an approval no longer holds, if it does not."""
         proposal = request.proposal
+        transaction.reads.ahead(*self.standings.reads(proposal))
         if request.needs not in self.access.permissions(
             request.requester, proposal.conversation, transaction
         ):
@@ -182,8 +186,8 @@ class Gate:
             f"It has since been blocked: {verdict.reason}" if verdict and verdict.verdict == "deny" else None
         )
 
-    def _check(self, proposal: Proposal) -> None:
-        self.access.require(proposal.requester, conversation=proposal.conversation)
+    def _check(self, proposal: Proposal, transaction: Transaction) -> None:
+        self.access.require(proposal.requester, conversation=proposal.conversation, transaction=transaction)
         if proposal.conversation and platform_of(proposal.conversation) != platform_of(proposal.requester):
             raise Invalid(
                 f"conversation: {proposal.requester} could not answer in {proposal.conversation}. "

@@ -23,6 +23,7 @@ from ringi.bot.store.connection import Store
 from ringi.bot.store.jobs import JobQueue
 from ringi.bot.store.ledger import Ledger
 from ringi.bot.store.preferences import Preferences
+from ringi.bot.store.reads import TIME, Read, instant
 from ringi.bot.store.transaction import Transaction
 from ringi.config.settings import Settings
 
@@ -40,28 +41,42 @@ class Intake:
     review: Review
     reviews: JobQueue
 
-    def accept(self, sent: Proposal, proposal: Proposal, agent: str, idempotency_key: str | None) -> Request:
-        """`proposal` is what was `sent`, with what it takes from its parent."""
-        while True:
-            transaction = self.store.transaction()
-            if idempotency_key is not None:
-                key = self.store.key("idempotency", fingerprint([agent, idempotency_key])[:32])
-                content = fingerprint(sent.model_dump(mode="json", exclude_defaults=True))
-                if first := self.store.redis.hgetall(key):
-                    if first["content"] != content:
-                        raise Conflict("This Idempotency-Key was already used for a different proposal.")
-                    return self.updater.current(first["id"])
-                transaction.expect(key, "id", None)
-            try:
-                request = self._stage_submission(transaction, proposal, agent)
-            except LimitReached:
-                if idempotency_key is not None and self.store.redis.exists(key):
-                    continue  # Its own twin has just taken the last place.
-                raise
-            if idempotency_key is not None:
-                transaction.add("HSET", key, "id", request.id, "content", content)
-            if transaction.commit():
-                return request
+    def reads(self, proposal: Proposal, agent: str, idempotency_key: str | None) -> tuple[Read, ...]:
+        """Those of `accept`, to fetch ahead."""
+        return (
+            *([] if idempotency_key is None else [_first_use(self._idempotency(agent, idempotency_key))]),
+            ("HGET", self.store.key("appeals", agent), proposal.digest),
+            *self.standings.reads(proposal),
+            *self._proposed_reads(proposal),
+        )
+
+    def accept(
+        self,
+        transaction: Transaction,
+        sent: Proposal,
+        proposal: Proposal,
+        agent: str,
+        idempotency_key: str | None,
+    ) -> Request | None:
+        """`proposal` is what was `sent`, with what it takes from its parent. None if it lost a race."""
+        if idempotency_key is not None:
+            key = self._idempotency(agent, idempotency_key)
+            content = fingerprint(sent.model_dump(mode="json", exclude_defaults=True))
+            first_id, first_content = transaction.reads.one(_first_use(key))
+            if first_id:
+                if first_content != content:
+                    raise Conflict("This Idempotency-Key was already used for a different proposal.")
+                return self.updater.current(first_id)
+            transaction.expect(key, "id", None)
+        try:
+            request = self._stage_submission(transaction, proposal, agent)
+        except LimitReached:
+            if idempotency_key is not None and self.store.redis.exists(key):
+                return None  # Its own twin has just taken the last place.
+            raise
+        if idempotency_key is not None:
+            transaction.add("HSET", key, "id", request.id, "content", content)
+        return request if transaction.commit() else None
 
     def _stage_submission(self, transaction: Transaction, proposal: Proposal, agent: str) -> Request:
         self.updater.limits.stage_proposal(transaction, agent, proposal.requester)
@@ -81,9 +96,9 @@ class Intake:
     ) -> Request:
         """Adds a new request to a transaction. `fields` are set on it from the start."""
         proposal = self.standings.placed(proposal, agent)
-        case = self.review.case(proposal, self.standings.of(proposal, agent=agent))
+        case = self.review.case(proposal, self.standings.of(proposal, transaction, agent))
         first = self._proposed(
-            request_id, proposal, agent, needs=needed(case.action, case.assessment), **fields
+            transaction, request_id, proposal, agent, needs=needed(case.action, case.assessment), **fields
         )
         verdict = self._incomplete(proposal, case) or self.review.without_model(case)
         # A hook can only object, so a denial need not wait for one.
@@ -97,7 +112,13 @@ class Intake:
     def stage_appeal(self, transaction: Transaction, denied: Request, request_id: str) -> None:
         """Turns the reviewer's denial into a card, which the agent's next identical proposal becomes."""
         first = self._proposed(
-            request_id, denied.proposal, denied.agent, appeal_of=denied.id, needs=denied.needs, gathered=True
+            transaction,
+            request_id,
+            denied.proposal,
+            denied.agent,
+            appeal_of=denied.id,
+            needs=denied.needs,
+            gathered=True,
         )
         reason = f"You asked for a card. {denied.reason}"
         self._stage_decided(
@@ -139,17 +160,24 @@ class Intake:
 
     def _take_appeal(self, transaction: Transaction, proposal: Proposal, agent: str) -> Request | None:
         appeals = self.store.key("appeals", agent)
-        if not (appeal_id := self.store.redis.hget(appeals, proposal.digest)):
+        if not (appeal_id := transaction.reads.one(("HGET", appeals, proposal.digest))):
             return None
         transaction.expect(appeals, proposal.digest, appeal_id)
         transaction.add("HDEL", appeals, proposal.digest)
         found = self.ledger.load_many([appeal_id])[0] and self.updater.current(appeal_id)
         return found if found and (found.state.is_open or found.state is State.APPROVED) else None
 
-    def _proposed(self, request_id: str, proposal: Proposal, agent: str, **fields: object) -> Change:
-        prefers_private = self.preferences.is_on("private_delivery", proposal.requester)
-        private = proposal.delivery == "private" or prefers_private
-        now = self.store.now()
+    def _idempotency(self, agent: str, idempotency_key: str) -> str:
+        return self.store.key("idempotency", fingerprint([agent, idempotency_key])[:32])
+
+    def _proposed_reads(self, proposal: Proposal) -> tuple[Read, Read]:
+        return self.preferences.read("private_delivery", proposal.requester), TIME
+
+    def _proposed(
+        self, transaction: Transaction, request_id: str, proposal: Proposal, agent: str, **fields: object
+    ) -> Change:
+        prefers_private, time = transaction.reads.get(*self._proposed_reads(proposal))
+        private, now = proposal.delivery == "private" or bool(prefers_private), instant(time)
         hook_time = self.standings.hook_seconds(proposal)
         first = transitions.proposed(request_id, proposal, agent, now, self.settings, hook_time)
         fields["private"] = private or fields.get("private", False)
@@ -159,6 +187,10 @@ class Intake:
     def _stage_decided(self, transaction: Transaction, first: Change, verdict: Verdict) -> Request:
         decided = transitions.reviewed(first.request, verdict, first.request.created_at, self.settings)
         return self.updater.stage(transaction, None, first, *filter(None, [decided]))
+
+
+def _first_use(key: str) -> Read:
+    return ("HMGET", key, "id", "content")
 
 
 def new_request_id() -> str:

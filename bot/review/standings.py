@@ -18,6 +18,7 @@ from ringi.bot.review.layers import Standing
 from ringi.bot.rules.policy import Policy
 from ringi.bot.store.connection import Store
 from ringi.bot.store.policies import Policies
+from ringi.bot.store.reads import Read
 from ringi.bot.store.transaction import Transaction
 from ringi.config.settings import Settings
 
@@ -29,6 +30,7 @@ class Standings:
         self.hooks = Hooks(settings.hooks)
         self.rollout = Rollout(store, draft(settings))
         self.host = HostAccess(settings.host_shell, store, access)
+        self._store = store
         self._access = access
         self._modes = Modes(store)
 
@@ -52,10 +54,17 @@ class Standings:
         listed = is_unattended(self.rollout.live(announce=True), agent, proposal.conversation)
         return proposal.but(unattended=True) if listed else proposal
 
+    def reads(self, proposal: Proposal) -> tuple[Read, ...]:
+        """Those of `of`, to fetch ahead."""
+        return (*self.policies.reads(proposal), self._modes.read(), *self._access.reads(proposal.requester))
+
     def of(
         self, proposal: Proposal, transaction: Transaction | None = None, agent: str | None = None
     ) -> Standing:
         """With a transaction, that commits only if the policy, modes and permissions are still the same."""
+        if transaction is None:
+            transaction = self._store.transaction()
+            transaction.reads.ahead(*self.reads(proposal))
         person, conversation = proposal.requester, proposal.conversation
         charters = self.rollout.live(announce=True)
         terms = self.terms(person, charters).at(charters, agent, conversation)
@@ -64,7 +73,7 @@ class Standings:
         standing = replace(
             under(terms, policy),
             directives=(mode,) if mode else (),
-            denied_before=self.policies.was_denied(proposal),
+            denied_before=self.policies.was_denied(proposal, transaction),
             permissions=self._access.permissions(person, conversation, transaction),
             strictness=f"{policy.tightened}:{mode_token}:{terms.token}".rstrip(":"),
         )

@@ -2,9 +2,11 @@
 
 from ringi.bot.access.access import Access
 from ringi.bot.access.carrying import carried
+from ringi.bot.access.roster import Roster
 from ringi.bot.requests.proposal import Proposal, fingerprint
 from ringi.bot.rules.policy import Policy
-from ringi.bot.store.connection import Store, seconds
+from ringi.bot.store.connection import Store
+from ringi.bot.store.reads import TIME, Read, instant
 from ringi.bot.store.transaction import Transaction
 
 
@@ -15,20 +17,27 @@ class Policies:
 
     def load(self, person: str, transaction: Transaction | None = None) -> Policy:
         """With a transaction, that commits only if the policy is still this one."""
+        transaction = transaction or self._store.transaction()
         rosters = self._access.rosters
         roster = rosters.cached
         while True:
-            key = self._store.key("policy", roster.rule_holder(person))
-            with self._store.redis.pipeline(transaction=False) as pipeline:
-                pipeline.hget(rosters.key, "revision").hmget(key, "policy", "revision").time()
-                links, (stored, revision), now = pipeline.execute()
+            links, (stored, revision), now = transaction.reads.get(*self._policy_reads(roster, person))
             if (links or "") == roster.revision:
                 break
             roster = rosters.at(links)
-        if transaction:
-            rosters.guard(transaction, roster)
-            transaction.expect(key, "revision", revision)
-        return Policy.model_validate_json(stored).at(seconds(now)) if stored else Policy()
+            transaction.reads.forget()  # The roster may be newer than what was read ahead.
+        rosters.guard(transaction, roster)
+        transaction.expect(self._store.key("policy", roster.rule_holder(person)), "revision", revision)
+        return Policy.model_validate_json(stored).at(instant(now)) if stored else Policy()
+
+    def reads(self, proposal: Proposal) -> tuple[Read, ...]:
+        """Those of `load` and `was_denied`."""
+        policy = self._policy_reads(self._access.rosters.cached, proposal.requester)
+        return (*policy, ("SISMEMBER", *self._denial(proposal)))
+
+    def _policy_reads(self, roster: Roster, person: str) -> tuple[Read, ...]:
+        key = self._store.key("policy", roster.rule_holder(person))
+        return ("HGET", self._access.rosters.key, "revision"), ("HMGET", key, "policy", "revision"), TIME
 
     def stage(self, transaction: Transaction, person: str, policy: Policy) -> None:
         self._write(transaction, self._access.rosters.current().rule_holder(person), policy)
@@ -53,8 +62,8 @@ class Policies:
         transaction.add("HSET", key, "policy", policy.model_dump_json())
         transaction.add("HINCRBY", key, "revision", 1)
 
-    def was_denied(self, proposal: Proposal) -> bool:
-        return bool(self._store.redis.sismember(*self._denial(proposal)))
+    def was_denied(self, proposal: Proposal, transaction: Transaction) -> bool:
+        return bool(transaction.reads.one(("SISMEMBER", *self._denial(proposal))))
 
     def stage_answer(self, transaction: Transaction, proposal: Proposal, allowed: bool) -> None:
         transaction.add("SREM" if allowed else "SADD", *self._denial(proposal))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from ringi.bot.store.reads import Reads
 from ringi.bot.store.replicas import Replicas
 
 COMMIT_SCRIPT = """
@@ -36,6 +37,7 @@ class Transaction:
         self._redis = redis
         self._script = script
         self._replicas = replicas
+        self.reads = Reads(redis)
         self._expected: list[tuple[str, str, str]] = []
         self._room: list[tuple[str, str, int]] = []
         self._before: float | None = None

@@ -24,7 +24,7 @@ class Relay(socketserver.BaseRequestHandler):
                 if not (data := source.recv(1 << 16)):
                     return
                 if source is self.request:
-                    committing = committing or b"EVAL" in data
+                    committing = committing or b'"expect"' in data
                     redis.sendall(data)
                 elif committing and self.server.armed:
                     self.server.armed = False
