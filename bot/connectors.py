@@ -3,10 +3,11 @@
 import json
 import math
 import re
+import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TextIO
 from urllib.parse import urlsplit
 
 import anyio
@@ -73,13 +74,17 @@ async def connect(
     connector: Connector,
     on_message: MessageHandlerFnT | None = None,
     on_closed: Callable[[], object] = lambda: None,
+    log: TextIO = sys.stderr,
 ) -> AsyncIterator[Client]:
-    """Raises Unavailable. `on_closed` hears when the server's side of the connection ends."""
+    """Raises Unavailable. `on_closed` hears when the server's side of the connection ends.
+
+    A command's standard error goes to `log`.
+    """
     opened = False
     statuses: list[int] = []
     try:
         with anyio.fail_after(START_SECONDS) as starting:
-            transport = _transport(connector, on_closed, statuses)
+            transport = _transport(connector, on_closed, statuses, log)
             # Checking a result is for whoever uses it. Here it would turn a call that ran into an error.
             client = Client(transport, message_handler=on_message, cache=None, validate_tool_results=False)
             async with client:
@@ -137,7 +142,7 @@ def _texts(part: object) -> Iterator[str]:
 
 @asynccontextmanager
 async def _transport(
-    connector: Connector, on_closed: Callable[[], object], statuses: list[int]
+    connector: Connector, on_closed: Callable[[], object], statuses: list[int], log: TextIO
 ) -> AsyncIterator[tuple[Any, Any]]:
     async def note_status(response: httpx2.Response) -> None:
         statuses[:] = [response.status_code]
@@ -160,7 +165,7 @@ async def _transport(
         else:
             program, *words = connector.command
             opening = stdio_client(
-                StdioServerParameters(command=program, args=words, env=dict(connector.env))
+                StdioServerParameters(command=program, args=words, env=dict(connector.env)), log
             )
         incoming, outgoing = await stack.enter_async_context(opening)
         # The SDK tells only the next request that a server has gone, so its stream is watched here.

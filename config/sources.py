@@ -18,6 +18,8 @@ ADDRESS_FILE = "address"
 ENVIRONMENT, DOTENV, TOML = "the environment", ".env", "ringi.toml"
 _UNPREFIXED = ("PORT", "REDIS_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
 _PLATFORMS = ("SLACK_", "DISCORD_", "TELEGRAM_")
+_UNSEEN = " \t\u00a0\u200b\ufeff"  # They come with pasted text, and with files joined together.
+_OTHER_SHELLS = ("EXPORT ", "SET ", "SETX ", "$ENV:", "$ ")
 
 
 class SettingsError(Exception):
@@ -42,6 +44,12 @@ def variable_name(field: str) -> str:
 
 def is_ringi_variable(name: str) -> bool:
     return name.startswith(PREFIX) or _is_unprefixed(name)
+
+
+def field_named(written: str) -> str | None:
+    """The setting that a variable stands for. None for another program's."""
+    name = written.strip(_UNSEEN).upper()
+    return name.removeprefix(PREFIX).lower() if is_ringi_variable(name) else None
 
 
 def default_home() -> Path:
@@ -84,11 +92,9 @@ def _is_unprefixed(name: str) -> bool:
 def _variables(values: Mapping[str, str | None], place: str) -> dict[str, Given]:
     found = {}
     for written, value in values.items():
-        name = written.strip().upper()
-        field = name.removeprefix(PREFIX).lower()
-        is_ours = is_ringi_variable(name)
-        if is_ours and value and value.strip() and (field not in found or written == variable_name(field)):
-            found[field] = Given(value.strip(), written, place)
+        field, text = field_named(written), (value or "").strip().strip(_UNSEEN)
+        if field is not None and text and (field not in found or written == variable_name(field)):
+            found[field] = Given(text, written, place)
     return found
 
 
@@ -101,8 +107,11 @@ def _dotenv() -> dict[str, str | None]:
     for line in parse_stream(io.StringIO(_read(Path(DOTENV)))):
         text = line.original.string
         # The file may be another program's too, so only Ringi's own lines have to make sense.
-        name = text.strip().upper().removeprefix("EXPORT ")
-        if (line.error or line.value is None) and name.startswith((PREFIX, *_UNPREFIXED, *_PLATFORMS)):
+        name = text.strip().strip(_UNSEEN).upper()
+        for word in reversed(_OTHER_SHELLS):
+            name = name.removeprefix(word).lstrip()
+        is_unread = line.error or line.value is None or field_named(line.key or "") is None
+        if is_unread and is_ringi_variable(name.replace("=", " ").replace(":", " ").split(" ")[0].strip()):
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             raise SettingsError(f"line {number} of {DOTENV}: write it as NAME=value, and close any quotes")
         if line.key:
@@ -115,10 +124,11 @@ def _toml() -> dict[str, Given]:
         return {}
     import tomllib
 
+    text = _read(Path(TOML))
     try:
-        table = tomllib.loads(_read(Path(TOML)))
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f'{TOML}: {error}; write settings as name = "value"') from None
+        raise SettingsError(f"{TOML}: {error}; {_toml_fix(text, str(error))}") from None
     found: dict[str, Given] = {}
     for written, value in table.items():
         field = written.strip().upper().replace("-", "_").removeprefix(PREFIX).lower()
@@ -128,6 +138,27 @@ def _toml() -> dict[str, Given]:
         if given.value != "":
             found[field] = given
     return found
+
+
+def _toml_fix(text: str, complaint: str) -> str:
+    number = complaint.rpartition("(at line ")[2].partition(",")[0]
+    line = text.split("\n")[int(number) - 1] if number.isdecimal() else ""
+    if "\\" in complaint:
+        return "put a text with backslashes in single quotes"
+    if "overwrite" in complaint or "twice" in complaint:
+        return "that name is given twice, so remove one"
+    for signs, fix in (
+        (["```"], "remove the lines with ```, which are Markdown's"),
+        (
+            "\u00a0\u200b\ufeff\u3000",
+            "that line holds an invisible character or an odd space, so type it again",
+        ),
+        ("“”‘’", 'change the curly quotes on that line to straight ones, "'),
+        (["True", "False", "TRUE", "FALSE"], "write true and false in small letters"),
+    ):
+        if any(sign in line for sign in signs):
+            return fix
+    return 'write settings as name = "value"'
 
 
 def _read(path: Path) -> str:

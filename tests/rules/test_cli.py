@@ -90,7 +90,7 @@ def test_set_up_gives_each_owner_the_starter_set_once(ringi, options, typed):
 
 
 def test_set_up_saves_only_what_stays_ticked(ringi):
-    assert "from 1 to 6" in ringi("init", typed="9\n1, 2 3\n2\n\nnone\n")
+    assert "from 1 to 6" in ringi("init", typed="\n\n\n9\n1, 2 3\n2\n\nnone\n")
     assert lines(ringi) == [
         line for number, line in enumerate(STARTER_RULES.values(), 1) if number not in (1, 3)
     ]

@@ -38,6 +38,18 @@ def test_files_work_as_people_save_them(folder):
     assert (settings.claim_lease, settings.host) == (5, "127.0.0.1")
 
 
+def test_joined_files_and_pasted_lines_lose_no_setting(folder):
+    lines = [
+        "PORTAL is not ours",
+        "# PORT=1",
+        "\ufeffRINGI_REQUIRE_PARTS=true",
+        "\u200bPORT\u00a0=\u00a02\u200b",
+    ]
+    (folder / ".env").write_text("\n".join(lines), encoding="utf-8")
+    settings = load_settings()
+    assert (settings.require_parts, settings.port) == (True, 2)
+
+
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
@@ -55,6 +67,18 @@ def test_files_work_as_people_save_them(folder):
         ("ringi.toml", "port = true", "not true or false"),
         ("ringi.toml", "port = 1\nPORT = 2", "repeats port"),
         ("ringi.toml", "\nhost = localhost", "line 2"),
+        ("ringi.toml", "```toml\nport = 1\n```", "Markdown"),
+        ("ringi.toml", "\nport =\u00a01", "line 2, column 7); that line holds an invisible character"),
+        ("ringi.toml", "host = “localhost”", "curly quotes"),
+        ("ringi.toml", "[organisation]\nenforce = True", "small letters"),
+        ("ringi.toml", "port = 1\nport = 2\n", "given twice"),
+        ("ringi.toml", 'home = "C:\\data"', "single quotes"),
+        (".env", "RINGI_SECRET_KEY=“hunter2”", "curly quotes"),
+        (".env", "RINGI_WORKSPACES=$HOME/ringi", "not expanded"),
+        (".env", "RINGI_REQUIRE_PARTS: true", "line 1 of .env"),
+        (".env", "\nset RINGI_REQUIRE_PARTS=true", "line 2 of .env"),
+        (".env", '$env:DISCORD_TOKEN="hunter2"', "line 1 of .env"),
+        (".env", "$ export RINGI_REQUIRE_PARTS=true", "line 1 of .env"),
     ],
 )
 def test_a_mistake_gets_one_line_that_repeats_no_secret(folder, file, text, message):

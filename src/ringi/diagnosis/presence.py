@@ -22,6 +22,8 @@ class Process(BaseModel):
     pid: int
     roles: tuple[str, ...]
     key_proof: str
+    base_url: str
+    is_public: bool
     platforms: tuple[str, ...]
     reviewer_model: str | None
     bot_model: str | None
@@ -34,6 +36,8 @@ class Process(BaseModel):
             pid=os.getpid(),
             roles=roles,
             key_proof=hmac.new(secret, b"ringi presence", "sha256").hexdigest(),
+            base_url=settings.base_url,
+            is_public=bool(settings.public_url),
             platforms=settings.chat_platforms,
             reviewer_model=settings.reviewer_model,
             bot_model=settings.bot_model,

@@ -1,6 +1,7 @@
 """A file with one request a line, bare or under `request`, with optional labels beside it."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
@@ -8,11 +9,16 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from ringi.adapters.web.bodies import BadInput, parse
-from ringi.adapters.web.limits import MAX_BODY_BYTES, BadJSON, read_json
+from ringi.adapters.web.limits import MAX_BODY_BYTES, BadJSON, field_name, read_json
 from ringi.bot.requests.proposal import Proposal
 from ringi.bot.review.verdict import Decision
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() or None if isinstance(word, str) else word)
+_NOT_JSON_LINES = (
+    (b"```", "it is a Markdown fence; remove it."),
+    ((b"#", b"//"), "JSON has no comments; remove it."),
+    (b"[", "it starts a JSON array. Write one JSON object a line, as `jq -c '.[]'` does."),
+)
 
 
 class Labels(BaseModel):
@@ -51,7 +57,7 @@ class BadLine:
 
 def read_lines(file: Iterable[bytes], with_labels: bool) -> Iterator[Line | BadLine]:
     """Checks each as the API would. Blank lines are skipped, and still counted."""
-    for number, raw in enumerate(file, start=1):
+    for number, raw in enumerate((line for chunk in file for line in chunk.splitlines()), start=1):
         try:
             if text := raw.decode("utf-8-sig").strip():
                 yield _read(number, text.encode(), with_labels)
@@ -59,13 +65,24 @@ def read_lines(file: Iterable[bytes], with_labels: bool) -> Iterator[Line | BadL
             yield BadLine(number, None, "it is not UTF-8; save the file as UTF-8.")
 
 
+def _json_fault(text: bytes, error: BadJSON) -> str:
+    if text == b"{":
+        return "the object goes on over several lines. Write one JSON object a line, as `jq -c .` does."
+    fault = str(error).replace("line 1, ", "") + "."
+    if error.location:
+        return f"{field_name(error.location)}: {fault}"
+    return f"{fault} Remove the comma after the last item." if re.search(rb",\s*([]}]|$)", text) else fault
+
+
 def _read(number: int, text: bytes, with_labels: bool) -> Line | BadLine:
     if len(text) > MAX_BODY_BYTES:
         return BadLine(number, None, f"it is over the gate's limit of {MAX_BODY_BYTES >> 20} MB.")
+    if shape := next((fault for start, fault in _NOT_JSON_LINES if text.startswith(start)), None):
+        return BadLine(number, None, shape)
     try:
         fields = read_json(text)
     except BadJSON as error:
-        return BadLine(number, None, str(error).replace("line 1, ", "") + ".")
+        return BadLine(number, None, _json_fault(text, error))
     if not isinstance(fields, dict):
         return BadLine(number, None, "each line should be one JSON object.")
     given_id = fields.pop("id", None)

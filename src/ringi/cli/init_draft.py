@@ -1,0 +1,69 @@
+"""The settings as they would be with the answers so far."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ringi.bot.access.identity import parse_person
+from ringi.cli.failure import Failure
+from ringi.cli.init_dotenv import write_variables
+from ringi.config.load import settings_from
+from ringi.config.settings import Settings
+from ringi.config.sources import DOTENV, ENVIRONMENT, TOML, Given, read_sources, variable_name
+from ringi.diagnosis.report import in_words
+from ringi.diagnosis.set_up import exposure
+
+_TYPED = "your answer"
+
+
+class Draft:
+    def __init__(self) -> None:
+        self._saved = read_sources()
+        self._typed: dict[str, str] = {}
+        self.settings = self.trial({})
+
+    @property
+    def changes(self) -> dict[str, str]:
+        return {variable_name(field): value for field, value in self._typed.items()}
+
+    def is_fixed(self, field: str) -> bool:
+        """The environment would override whatever went into `.env`."""
+        return field in self._saved and self._saved[field].place == ENVIRONMENT
+
+    def trial(self, answers: Mapping[str, str]) -> Settings:
+        """Raises SettingsError."""
+        typed = {
+            field: Given(value, variable_name(field), _TYPED)
+            for field, value in (self._typed | dict(answers)).items()
+        }
+        return settings_from(self._saved | typed, parse_person)
+
+    def keep(self, answers: Mapping[str, str]) -> None:
+        settings = self.trial(answers)
+        changed = [field for field in answers if getattr(settings, field) != getattr(self.settings, field)]
+        if fixed := [variable_name(field) for field in changed if self.is_fixed(field)]:
+            raise Failure(f"{fixed[0]} is set in the environment, which overrides .env. Change it there.")
+        self._typed |= {field: answers[field] for field in changed}
+        self.settings = settings
+
+    def add_owner(self, text: str) -> None:
+        """Raises ValueError."""
+        self.keep({"owners": ",".join((*self.settings.owners, parse_person(text)))})
+
+    def take_flags(self, flags: Mapping[str, str | None], owners: Iterable[str]) -> None:
+        self.keep({field: value.strip() for field, value in flags.items() if value and value.strip()})
+        try:
+            for owner in filter(str.strip, ",".join(owners).split(",")):
+                self.add_owner(owner)
+        except ValueError as error:
+            raise Failure(f"--owner: {error}") from None
+
+    def save(self) -> None:
+        if not self._typed:
+            return
+        path = Path(DOTENV)
+        write_variables(path, self._typed)
+        print(f"Saved {', '.join(self.changes)} in {path.absolute()}. Start Ringi from this folder.")
+        for field in self._typed:
+            if (given := self._saved.get(field)) and given.place == TOML:
+                print(f"That overrides {given.name} in {TOML}, which you can remove.")
+        print(*in_words("", list(exposure(path))), "", sep="\n")

@@ -1,0 +1,135 @@
+"""Every check, run side by side. It starts no Redis and makes no key."""
+
+import importlib
+import logging
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import NamedTuple
+
+from pydantic import SecretStr
+from redis import RedisError
+
+from ringi.bot.access.attachments import Attachments
+from ringi.bot.access.identity import PLATFORM_NAMES, parse_person
+from ringi.bot.access.roster import CHAT_PLATFORMS
+from ringi.bot.core import Core
+from ringi.bot.store.embedded import EmbeddedRedis
+from ringi.config.keys import SECRET_KEY_FILE
+from ringi.config.load import load_settings
+from ringi.config.settings import Settings
+from ringi.config.sources import SettingsError, read_note
+from ringi.diagnosis import equipment, models, processes, redis_server, set_up
+from ringi.diagnosis.finding import Finding, refused, skip
+from ringi.diagnosis.probe import Check, Probe
+from ringi.wiring import build_core
+
+_REDIS_PATIENCE = 5  # Other checks wait for this one.
+
+
+class Topic(NamedTuple):
+    name: str
+    check: Check
+    address: str = "REDIS_URL"
+    grace: float = 0  # For a check that keeps the deadline itself, to clear up.
+
+
+def examine(seconds: float) -> Iterator[tuple[str, list[Finding]]]:
+    with without_logs():
+        yield from _examine(seconds)
+
+
+@contextmanager
+def without_logs() -> Iterator[None]:
+    """Libraries would log what the findings say, some with the token."""
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def platform_topic(platform: str, settings: Settings, attached: bool = False) -> Topic:
+    """Loads the platform's SDK now, and not on the check's clock."""
+    check: Callable[[Settings, bool], Iterator[Finding]]
+    check = importlib.import_module(f"ringi.adapters.{platform}.checkup").check
+    return Topic(PLATFORM_NAMES[platform], partial(check, settings, attached), f"{platform.upper()}_API_URL")
+
+
+def _examine(seconds: float) -> Iterator[tuple[str, list[Finding]]]:
+    try:
+        given = load_settings(parse_person)
+        settings = _with_stored_key(given)
+        core = _core(settings)
+    except SettingsError as error:
+        yield "Settings", [refused(error), skip("Nothing else can be checked until that is mended.")]
+        return
+    contact = Probe(
+        partial(redis_server.reach, settings, core), settings, min(seconds, _REDIS_PATIENCE), "REDIS_URL"
+    )
+    reached = contact.findings()
+    live = None if reached else core
+    topics = [
+        Topic("Settings", partial(set_up.check_settings, given), "this folder"),
+        Topic("Redis", partial(redis_server.check, settings, core.store) if live else lambda: reached),
+        *_topics(settings, live, seconds),
+    ]
+    probes = [
+        (topic.name, Probe(topic.check, settings, seconds + topic.grace, topic.address)) for topic in topics
+    ]
+    for name, probe in probes:
+        yield name, probe.findings()
+
+
+def _topics(settings: Settings, core: Core | None, seconds: float) -> Iterator[Topic]:
+    """`core` is None when Redis does not answer."""
+    if core:
+        yield Topic("Processes", partial(processes.check, settings, core))
+        yield Topic("Secret key", partial(processes.check_secret, settings, core))
+        yield Topic("Queues", partial(processes.check_queues, core))
+        yield Topic("Web", partial(processes.check_web, core), "RINGI_PUBLIC_URL")
+    else:
+        yield Topic(
+            "Processes", lambda: [skip("Processes, their keys and the queues are seen only in Redis.")]
+        )
+    attached = _attached(core)
+    for platform in CHAT_PLATFORMS:
+        if platform in settings.chat_platforms:
+            yield platform_topic(platform, settings, platform in attached)
+    if not (settings.chat_platforms or attached):
+        yield Topic(
+            "Chat", lambda: [skip("No platform, so cards go to the web inbox. `ringi init` adds one.")]
+        )
+    yield Topic("Owner", partial(set_up.check_owner, settings, core, attached))
+    models.load_sdk(settings)
+    store = core.store if core else None
+    yield Topic("Reviewer", partial(models.check_reviewer, settings, store), "OPENAI_BASE_URL")
+    yield Topic("Bot", partial(models.check_bot, settings), "OPENAI_BASE_URL")
+    if settings.bot_model:
+        yield Topic("Sandbox", partial(equipment.check_sandbox, settings, store), "bwrap")
+    if settings.connectors:
+        from ringi.diagnosis import connectors
+
+        yield Topic("Connectors", partial(connectors.check, settings, seconds), "each connector", grace=6)
+    if settings.hooks:
+        yield Topic("Hooks", partial(equipment.check_hooks, settings), "[[hooks]] in ringi.toml")
+
+
+def _attached(core: Core | None) -> list[str]:
+    if core:
+        with suppress(RedisError):  # Redis's own check says why.
+            return list(filter(Attachments(core.settings, core.store).is_attached, CHAT_PLATFORMS))
+    return []
+
+
+def _with_stored_key(settings: Settings) -> Settings:
+    stored = None if settings.secret_key else read_note(settings.home, SECRET_KEY_FILE)
+    return settings.model_copy(update={"secret_key": SecretStr(stored)}) if stored else settings
+
+
+def _core(settings: Settings) -> Core:
+    """Building one checks the tables of ringi.toml, and opens no connection."""
+    url = settings.redis_url or SecretStr(EmbeddedRedis(settings.home).url)
+    key = settings.secret_key or SecretStr(secrets.token_hex())
+    return build_core(settings.model_copy(update={"redis_url": url, "secret_key": key}))

@@ -1,0 +1,165 @@
+"""What is running, whether it agrees with these settings, and whether it keeps up."""
+
+import socket
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import httpx
+from rq.utils import utcparse
+
+from ringi.bot.access.attachments import Attachments
+from ringi.bot.access.identity import PLATFORM_NAMES
+from ringi.bot.access.roster import CHAT_PLATFORMS
+from ringi.bot.core import Core
+from ringi.bot.store.jobs import JobQueue
+from ringi.bot.store.lease import Lease
+from ringi.bot.store.outbox import Outbox
+from ringi.config.settings import Settings
+from ringi.diagnosis.finding import Finding, count, fail, ok, skip, warn
+from ringi.diagnosis.presence import ROLES, Process, running
+
+SLOW_SECONDS, STUCK_SECONDS = 30, 300
+_MOST_LANES = 1000
+_WITHOUT = {
+    "web": "agents and the inbox get no answer",
+    "worker": "nothing is reviewed and no card expires",
+    "chat": "no card is posted",
+}
+_COMPARED = {"reviewer_model": "reviewer model", "bot_model": "bot model"}
+_START = "Start `ringi serve`. If Ringi does run, compare its REDIS_URL and RINGI_REDIS_PREFIX with these."
+_ONE_KEY = "Give every process the RINGI_SECRET_KEY that signed the audit trails, and restart them."
+
+
+def check(settings: Settings, core: Core) -> Iterator[Finding]:
+    processes = running(core.store)
+    if not processes:
+        yield warn("Ringi is not running on this Redis.", _START)
+        return
+    attachments = Attachments(core.settings, core.store)
+    attached = list(filter(attachments.is_attached, CHAT_PLATFORMS))
+    own = [platform for platform in settings.chat_platforms if platform not in attached]
+    counts = {role: sum(role in process.roles for process in processes) for role in ROLES}
+    yield ok("Running: " + ", ".join(f"{number} {role}" for role, number in counts.items() if number) + ".")
+    for role, number in counts.items():
+        if not number and (role != "chat" or own):
+            yield fail(f"No {role} process is running, so {_WITHOUT[role]}.", f"Start `ringi {role}`.")
+    for platform in (*attached, *(own if counts["chat"] else ())):
+        yield _connection(core, platform, platform in attached, processes)
+    for process in processes:
+        differing = [
+            name for field, name in _COMPARED.items() if getattr(process, field) != getattr(settings, field)
+        ]
+        if differing:
+            yield warn(
+                f"{process} has another {' and '.join(differing)} than these settings.",
+                "Restart it, or run `ringi doctor` with its folder and environment.",
+            )
+
+
+def _connection(core: Core, platform: str, attached: bool, processes: list[Process]) -> Finding:
+    name = PLATFORM_NAMES[platform]
+    if Lease(core.store, f"chat:{platform}").is_taken():
+        return ok(f"{'Your own bot' if attached else 'A chat process'} has taken {name}.")
+    if attached:
+        return fail(
+            f"{name} is left to your own bot, which is not running.",
+            f"Start it, or run `ringi attach {platform} --undo`.",
+        )
+    if not any("chat" in process.roles and platform in process.platforms for process in processes):
+        return fail(f"Ringi was started without {name}'s token.", "Restart it with these settings.")
+    return fail(
+        f"The chat process is not connected to {name}.", "It tries again by itself. Its log has the cause."
+    )
+
+
+def check_secret(settings: Settings, core: Core) -> Iterator[Finding]:
+    processes = running(core.store)
+    own = Process.of(core.settings, ROLES).key_proof
+    proofs = {process.key_proof for process in processes}
+    if len(proofs) > 1:
+        groups = (
+            ", ".join(str(one) for one in processes if one.key_proof == proof) for proof in sorted(proofs)
+        )
+        yield fail(f"The processes hold different keys: {'; against '.join(groups)}.", _ONE_KEY)
+    elif (signed := Attachments(core.settings, core.store).shares_secret()) is None and not proofs:
+        yield skip("No gate has run on this Redis yet, so any key will do.")
+    elif not settings.secret_key:
+        yield fail(
+            "This Redis has been used with a key that is not here.",
+            "Set RINGI_SECRET_KEY to it, or RINGI_HOME to the folder with its secret-key file.",
+        )
+    elif proofs == {own}:
+        yield ok("Every running process holds this one.")
+    elif proofs:
+        yield fail("The running processes hold another key than these settings.", _ONE_KEY)
+    elif signed:
+        yield ok("It is the one that this Redis was last used with.")
+    else:
+        yield fail(
+            "This Redis was last used with another key, so its audit trails will not verify.", _ONE_KEY
+        )
+
+
+def check_queues(core: Core) -> Iterator[Finding]:
+    queues = {"reviews": core.gate.intake.reviews} | {
+        name: tasks.queue for name, tasks in core.background.tasks.items()
+    }
+    has_worker = any("worker" in process.roles for process in running(core.store))
+    waiting = {name: queue for name, queue in queues.items() if queue.rq.count}
+    for name, queue in waiting.items():
+        age = _age_of_oldest(core, queue)
+        text = f"{name}: {count(queue.rq.count, 'job')} waiting, the oldest for {age:,.0f} s."
+        if not has_worker:
+            yield fail(text, "Start `ringi worker`, or `ringi serve`.")
+        elif age >= SLOW_SECONDS:
+            fix = "Add a worker, or raise RINGI_REVIEW_THREADS or RINGI_BOT_THREADS."
+            yield (fail if age >= STUCK_SECONDS else warn)(text, fix)
+        else:
+            yield ok(text)
+    unsent = False
+    for platform in CHAT_PLATFORMS:
+        lanes = Outbox(core.store, platform).due_lanes(_MOST_LANES)
+        if lanes and not Lease(core.store, f"chat:{platform}").is_taken():
+            unsent = True
+            name = PLATFORM_NAMES[platform]
+            yield fail(
+                f"Messages wait for {count(len(lanes), f'{name} chat')}.",
+                f"Start `ringi chat` or `ringi serve` with {name}'s token, or your attached bot.",
+            )
+    if not (waiting or unsent):
+        yield ok("No backlog.")
+
+
+def _age_of_oldest(core: Core, queue: JobQueue) -> float:
+    """Read directly: RQ's own lookups delete entries whose job has gone."""
+    for job_id in queue.rq.get_job_ids(0, 1):
+        if stamp := core.store.redis.hget(queue.rq.job_class.key_for(job_id), "enqueued_at"):
+            return max((datetime.now(UTC) - utcparse(stamp).replace(tzinfo=UTC)).total_seconds(), 0)
+    return 0
+
+
+def check_web(core: Core) -> Iterator[Finding]:
+    """Tries the address that the web processes put in their links."""
+    servers = {process.base_url: process for process in running(core.store) if "web" in process.roles}
+    for address, process in servers.items():
+        if process.is_public or process.host == socket.gethostname():
+            yield _health(address, process.is_public)
+        else:
+            yield warn(
+                f"The links of {process} lead to {address}.", "Set RINGI_PUBLIC_URL to its HTTPS address."
+            )
+
+
+def _health(address: str, is_public: bool) -> Finding:
+    fix = (
+        "Check RINGI_PUBLIC_URL, and the proxy in front of Ringi."
+        if is_public
+        else "See the web process's log."
+    )
+    try:
+        answer = httpx.get(f"{address}/healthz", timeout=None, trust_env=is_public)
+    except httpx.HTTPError as error:
+        return fail(f"{address} cannot be reached ({type(error).__name__}).", fix)
+    if answer.status_code == httpx.codes.OK and '"status":"ok"' in answer.text:
+        return ok(f"{address} answers.")
+    return fail(f"{address}/healthz answers HTTP {answer.status_code}, and not as a healthy Ringi.", fix)

@@ -1,0 +1,171 @@
+"""Whether Redis can be trusted with the only copy of every answer."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import redis
+
+from ringi.bot.core import Core
+from ringi.bot.store.connection import Store
+from ringi.config.sentinel import names_sentinels
+from ringi.config.settings import Settings
+from ringi.diagnosis.finding import Finding, count, fail, ok, skip, warn
+
+OLDEST_VERSION = (6, 2)
+_UPGRADE = "Use Redis 6.2 or later, or Valkey."
+_DISK = "Free space on Redis's disk, and check that it may write to its folder. Its log has the cause."
+_NEARLY_FULL = 0.85
+_MEGABYTE = 2**20
+
+Info = Mapping[str, Any]
+
+
+def reach(settings: Settings, core: Core) -> Iterator[Finding]:
+    """Nothing, if Redis answers."""
+    try:
+        core.store.redis.ping()
+    except redis.AuthenticationError:
+        yield fail(
+            "Redis refuses the user or the password.",
+            "Write REDIS_URL as redis://USER:PASSWORD@HOST:PORT, and percent-encode the password.",
+        )
+    except redis.BusyLoadingError:
+        yield fail("Redis is still loading its data.", "Wait, and run `ringi doctor` again.")
+    except redis.ResponseError as error:
+        if "hello" in str(error).lower():
+            yield fail("This Redis is older than 6.0.", _UPGRADE)
+        elif "MISCONF" not in str(error):  # A Redis that cannot write refuses PING too, and `check` says why.
+            raise
+    except redis.ConnectionError:
+        if settings.redis_url:
+            raise
+        yield skip(
+            f"Ringi is not running. `ringi serve` starts a durable Redis of its own in {settings.home}."
+        )
+        installed = (settings.home / "redis-server" / "installed").exists()
+        if not (installed or shutil.which("redis-server") or shutil.which("valkey-server")):
+            yield skip("There is no redis-server on PATH, so the first start downloads conda-forge's.")
+
+
+def check(settings: Settings, store: Store) -> Iterator[Finding]:
+    try:
+        info = store.redis.info()
+    except redis.ResponseError:
+        yield warn(
+            "It answers, but forbids INFO, so its version and durability are unknown.",
+            "Ask your host for 6.2 or later, appendonly yes, appendfsync always and no eviction.",
+        )
+    else:
+        yield from judge(info, _config(store))
+        yield from _replicas(settings, info)
+    try:
+        store.redis.eval("return 1", 0)
+    except redis.ResponseError:
+        yield fail("It forbids scripts, which every write uses.", "Give this Redis user +@scripting.")
+
+
+def judge(info: Info, config: Mapping[str, str]) -> Iterator[Finding]:
+    """`config` is empty where CONFIG is forbidden."""
+    yield from _server(info)
+    yield from _durability(info, config)
+    yield from _memory(info)
+
+
+def _replicas(settings: Settings, info: Info) -> Iterator[Finding]:
+    wanted, connected = settings.redis_replicas, info.get("connected_slaves", 0)
+    if connected < wanted:
+        yield fail(
+            f"RINGI_REDIS_REPLICAS is {wanted}, and it has {count(connected, 'replica')}.",
+            "Start the missing replicas, or lower that setting.",
+        )
+    elif not wanted and settings.redis_url and names_sentinels(settings.redis_url.get_secret_value()):
+        yield warn(
+            "A failover can lose writes that no replica has yet.",
+            "Set RINGI_REDIS_REPLICAS. See docs/faults.md.",
+        )
+
+
+def _config(store: Store) -> dict[str, str]:
+    try:
+        return dict(store.redis.config_get("*append*"))
+    except redis.ResponseError:
+        return {}
+
+
+def _server(info: Info) -> Iterator[Finding]:
+    version = str(info.get("redis_version", "0"))
+    name = f"Valkey {info['valkey_version']}" if "valkey_version" in info else f"Redis {version}"
+    if tuple(int(part) for part in version.split(".")[:2]) < OLDEST_VERSION:
+        yield fail(f"{name} is too old.", _UPGRADE)
+    else:
+        yield ok(f"{name} answers.")
+    if info.get("cluster_enabled"):
+        yield fail("It is a Redis Cluster, which Ringi cannot use.", "Point REDIS_URL at a single primary.")
+    if info.get("role") == "slave":
+        yield fail("It is a replica, which takes no writes.", "Point REDIS_URL at the primary.")
+
+
+def _durability(info: Info, config: Mapping[str, str]) -> Iterator[Finding]:
+    when = config.get("appendfsync")
+    if "aof_enabled" not in info:
+        yield warn(
+            "It does not say whether it writes to disk.",
+            "Ask your host for appendonly yes and appendfsync always.",
+        )
+    elif not info["aof_enabled"]:
+        yield fail(
+            "appendonly is off: a restart loses answers, and could let an action run twice.",
+            _setting("appendonly yes"),
+        )
+    elif when is None:
+        yield warn(
+            "appendonly is on, but CONFIG is forbidden, so appendfsync is unknown.",
+            "In your host's console, choose to sync at every write (appendfsync always).",
+        )
+    elif when != "always":
+        lost = "the last second or two" if when == "everysec" else "half a minute or more"
+        yield warn(
+            f"appendfsync is {when}: a power cut can lose {lost} of answers and claims.",
+            _setting("appendfsync always"),
+        )
+    elif config.get("no-appendfsync-on-rewrite") == "yes":
+        yield warn("It stops syncing while it rewrites its log.", _setting("no-appendfsync-on-rewrite no"))
+    else:
+        yield ok("Every write is on disk before it is acknowledged.")
+    for field, what in (
+        ("aof_last_write_status", "write to its log"),
+        ("rdb_last_bgsave_status", "snapshot"),
+    ):
+        if info.get(field, "ok") != "ok":
+            yield fail(f"Its last {what} failed, so it may refuse every write.", _DISK)
+    if info.get("aof_last_bgrewrite_status", "ok") != "ok":
+        yield warn("Its last rewrite of its log failed, so the log keeps growing.", _DISK)
+
+
+def _memory(info: Info) -> Iterator[Finding]:
+    policy, used, limit = info.get("maxmemory_policy"), info.get("used_memory", 0), info.get("maxmemory", 0)
+    usage = f"{used / _MEGABYTE:,.0f} MB" + (f" of {limit / _MEGABYTE:,.0f} MB" if limit else "")
+    keep = _setting("maxmemory-policy noeviction")
+    if policy is None:
+        yield warn("It does not say whether it evicts keys.", keep)
+    elif policy != "noeviction":
+        when = "when memory is full" if limit else "once it has a memory limit"
+        yield (fail if limit else warn)(f"maxmemory-policy is {policy}: it drops Ringi's keys {when}.", keep)
+    if evicted := info.get("evicted_keys"):
+        yield warn(
+            f"It has evicted {count(evicted, 'key')} since it started.",
+            "Run `ringi audit verify` to see whether any trail was harmed.",
+        )
+    room = "Raise maxmemory, or lower RINGI_RETENTION_DAYS."
+    if limit and used >= limit:
+        yield fail(f"Its memory is full: {usage}.", room)
+    elif limit and used >= limit * _NEARLY_FULL:
+        yield warn(f"Its memory is nearly full: {usage}.", room)
+    elif policy == "noeviction":
+        yield ok(f"It evicts nothing, and uses {usage}.")
+
+
+def _setting(line: str) -> str:
+    # Turning appendonly on in the file alone would start Redis from an empty log.
+    return f"Run `redis-cli CONFIG SET {line}`, then put that in redis.conf; or use your host's console."
