@@ -48,8 +48,7 @@ def settings_from(sources: Mapping[str, Given], parse_owner: Callable[[str], str
 def _tidy(field: str, value: object, parse_owner: Callable[[str], str]) -> object:
     if isinstance(value, str) and len(value) > 1 and value[0] in "“‘" and value[-1] in "”’":
         raise ValueError('curly quotes would become part of it; use straight ones, "')
-    if field in ("owners", "admit"):
-        parse = parse_owner if field == "owners" else _space
+    if parse := {"owners": parse_owner, "admit": _space, "bot_tools": str.lower}.get(field):
         names = value if isinstance(value, list) else re.split(r"[,\n]", str(value))
         return tuple(dict.fromkeys(parse(str(name).strip()) for name in names if str(name).strip()))
     if isinstance(value, bool) and Settings.model_fields[field].annotation is not bool:

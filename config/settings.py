@@ -46,6 +46,7 @@ class Settings(BaseModel):
     openai_base_url: str | None = None
 
     bot_model: str | None = None
+    bot_tools: tuple[str, ...] = ("*",)
     bot_threads: int = Field(8, ge=0)
     bot_steps: int = Field(25, ge=1)
     bot_seconds: Seconds = 600

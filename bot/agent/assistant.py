@@ -33,7 +33,7 @@ class Assistant:
     def __init__(self, gate: Gate, background: Background) -> None:
         settings, store = gate.settings, gate.store
         self._gate = gate
-        self.toolbox = Toolbox()
+        self.toolbox = Toolbox(settings.bot_tools)
         self.runs = Runs(store)
         self.history = History(store, settings.retention_days * 86_400)
         self.voice = Voice(store, self.history)

@@ -141,6 +141,8 @@ class Loop:
             return None
         if thought.cut_short:
             run.shortfalls.append(Shortfall(text="The reply is cut short: the model reached its own limit."))
+        if text.startswith("<tool_call>"):
+            run.shortfalls.append(Shortfall(text="The model wrote a tool call as text, so that did not run."))
         return text
 
     def _prepare(self, run: Run, call: Call, tools: dict[str, Tool]) -> None:

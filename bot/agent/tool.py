@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
@@ -110,6 +111,7 @@ class TypedTool(Tool, Generic[A]):
 class Toolbox:
     """Features add their tools, and the notes that the model reads before each turn."""
 
+    offered: tuple[str, ...]  # Patterns of names.
     sources: list[Callable[[Caller], Iterable[Tool]]] = field(default_factory=list)
     notes: list[Callable[[Caller], Untrusted | None]] = field(default_factory=list)
 
@@ -117,5 +119,6 @@ class Toolbox:
         """Where two share a name, the first added wins."""
         found: dict[str, Tool] = {}
         for tool in (tool for source in self.sources for tool in source(caller)):
-            found.setdefault(tool.name, tool)
+            if any(fnmatchcase(tool.name.lower(), pattern) for pattern in self.offered):
+                found.setdefault(tool.name, tool)
         return found

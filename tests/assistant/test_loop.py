@@ -205,6 +205,14 @@ def test_bad_arguments_go_back_to_the_model_and_a_failing_model_is_named(chat, s
     assert "HTTP 404 (check RINGI_BOT_MODEL" in chat.ask("Hi")
 
 
+def test_only_the_tools_named_are_offered_and_a_call_in_prose_is_not_one(open_chat, script, post):
+    chat = open_chat(bot_tools=("re*er", "forget"), reviewer=True)
+    script.on("Post it", POST, '<tool_call>{"name": "remember"}</tool_call>')
+    assert chat.ask("Post it").endswith("so that did not run.")
+    assert [tool["function"]["name"] for tool in script.thoughts[0]["tools"]] == ["remember", "forget"]
+    assert post.sent == []
+
+
 def test_a_tool_cut_off_by_a_crash_is_not_run_again(chat, script, post):
     def crash(_job):
         raise SystemExit  # The worker's thread ends here, as its process would.
