@@ -70,6 +70,16 @@ def test_a_hosted_redis_is_judged_on_what_it_tells(doctor, env, server):
     assert "password" in ended.about("Redis", "fail")[0] and "hunter2" not in ended.text
 
 
+def test_a_redis_that_cannot_write_is_told_from_one_that_is_down(doctor, env, server):
+    Path("dump.rdb").mkdir()
+    server.config_set("save", "3600 1")
+    server.bgsave()
+    until(lambda: server.info()["rdb_last_bgsave_status"] == "err")
+    env["RINGI_REDIS_REPLICAS"] = "1"
+    snapshot, replicas = doctor().about("Redis", "fail")
+    assert "last snapshot failed" in snapshot and "it has 0 replicas" in replicas
+
+
 def test_a_redis_that_is_down_or_hangs_fails_and_the_rest_goes_on(doctor, env, server):
     server.execute_command("CLIENT", "PAUSE", 60_000)
     assert "No answer within 0.3 s. Check REDIS_URL" in doctor("--timeout", "0.3").about("Redis", "fail")[0]

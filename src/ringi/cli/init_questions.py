@@ -35,7 +35,7 @@ _DIRECTIONS = {
   3. Under Basic Information, generate an app-level token with the connections:write scope.""",
     "discord": """\
   1. Create an application at https://discord.com/developers/applications.
-  2. Under Bot, choose Reset Token. The check below gives the link that invites the bot to a server.""",
+  2. Under Bot, choose Reset Token. If the bot is in no server, the check gives a link that invites it.""",
     "telegram": "  Send /newbot to https://t.me/BotFather, which replies with the token.",
 }
 _TOKENS = {
@@ -75,8 +75,7 @@ def walk_through(draft: Draft) -> None:
 
 
 def heading(title: str, text: str) -> None:
-    typer.secho(f"\n{title}", bold=True)
-    print(text)
+    print(f"\n{title}\n{'-' * len(title)}\n{text}")
 
 
 def ask(prompt: str, hidden: bool = False) -> str:
@@ -174,7 +173,8 @@ def _owners(draft: Draft) -> None:
         if draft.is_fixed("owners") or platform in map(platform_of, draft.settings.owners):
             continue
         name = PLATFORM_NAMES[platform]
-        while typed := ask(f"Your {name} {_OWN_ID[platform]}, or Enter to link yourself with a code later"):
+        print(f"Your {name} {_OWN_ID[platform]} makes you an owner there.")
+        while typed := ask(f"{name} ID (Enter to link yourself with a code later)"):
             try:
                 draft.add_owner(typed if ":" in typed else f"{platform}:{typed}")
                 break
