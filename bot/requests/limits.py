@@ -13,7 +13,7 @@ from ringi.config.settings import Settings
 
 WINDOW_SECONDS = 60
 _CARD_RETRY_SECONDS = 30  # Nobody knows when a person will answer.
-_NOT_TAKEN = "This action was not taken in, and did not run."
+_NOT_TAKEN = "This action was not accepted, and did not run."
 
 
 class LimitReached(Refusal):

@@ -33,9 +33,7 @@ class MaskingFormatter(logging.Formatter):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._as_json = settings.log_format == "json"
-        spellings = {
-            form for text in _secrets(settings) for form in (text, quote(text, safe=""), unquote(text))
-        }
+        spellings = {form for text in _secrets(settings) for form in _spellings(text)}
         self._secrets = sorted((s for s in spellings if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def format(self, record: logging.LogRecord) -> str:
@@ -105,6 +103,10 @@ def _secrets(settings: Settings) -> Iterator[str]:
         yield from re.findall(r"://[^/:@]*:([^/]*)@", url)
         query = parse_qsl(url.partition("?")[2])
         yield from (value for name, value in query if re.search("password|token|key|secret", name.lower()))
+
+
+def _spellings(secret: str) -> tuple[str, ...]:
+    return secret, quote(secret, safe=""), unquote(secret), repr(secret)[1:-1], json.dumps(secret)[1:-1]
 
 
 def _message(record: logging.LogRecord) -> str:
