@@ -5,13 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPAuthorizationCredentials
 from pydantic import BaseModel
 
 from ringi.adapters.web.bodies import Claim, Lease, parse
 from ringi.adapters.web.changes import Changes
+from ringi.adapters.web.routes import LONGEST_IDEMPOTENCY_KEY, agent_of, bearer, direct_route
 from ringi.adapters.web.schema import fails_with, takes
 from ringi.bot.core import Core
 from ringi.bot.requests.audit import Event
@@ -23,8 +24,6 @@ from ringi.bot.requests.request import Request as StoredRequest
 from ringi.bot.requests.result import Result
 
 MAX_WAIT_SECONDS = 300
-
-_bearer = HTTPBearer(auto_error=False, description="An agent's key, such as RINGI_API_KEY.")
 
 
 class Report(Result, Lease):
@@ -49,7 +48,9 @@ Wait = Annotated[
     float,
     Query(ge=0, allow_inf_nan=False, description=f"Seconds. More than {MAX_WAIT_SECONDS} counts as that."),
 ]
-IdempotencyKey = Annotated[str | None, Header(alias="Idempotency-Key", min_length=1, max_length=255)]
+IdempotencyKey = Annotated[
+    str | None, Header(alias="Idempotency-Key", min_length=1, max_length=LONGEST_IDEMPOTENCY_KEY)
+]
 
 
 def _shown(request: StoredRequest, status: int = 200) -> Response:
@@ -59,12 +60,8 @@ def _shown(request: StoredRequest, status: int = 200) -> Response:
 def api_router(core: Core, changes: Changes) -> APIRouter:
     gate = core.gate
 
-    def authenticate(sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> str:
-        if sent and (agent := core.access.authenticate(sent.credentials.strip())):
-            return agent
-        cause = "This key is not one that Ringi knows." if sent else "No key was sent."
-        fix = "Send the gate's RINGI_API_KEY, or a key from `ringi keys`, as 'Authorization: Bearer KEY'."
-        raise HTTPException(401, f"{cause} {fix}", {"WWW-Authenticate": "Bearer"})
+    def authenticate(sent: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> str:
+        return agent_of(core.access, sent)
 
     Agent = Annotated[str, Depends(authenticate)]
     router = APIRouter()
@@ -72,7 +69,11 @@ def api_router(core: Core, changes: Changes) -> APIRouter:
     def route(method: str, path: str, *failures: int, **options: Any) -> Callable[[Any], object]:
         options.setdefault("response_model", PublicRequest)
         responses = fails_with(401, *failures, 422, 503)
-        return router.api_route(f"/v1/requests{path}", methods=[method], responses=responses, **options)
+        if "requestBody" in options.get("openapi_extra", ()):
+            options["route_class_override"] = direct_route(core.access)
+        return lambda endpoint: router.add_api_route(
+            f"/v1/requests{path}", endpoint, methods=[method], responses=responses, **options
+        )
 
     @router.head("/healthz", include_in_schema=False)
     @router.get("/healthz", responses=fails_with(503))

@@ -52,7 +52,8 @@ def next_event(
 ) -> Event:
     """The event that turned `before` into `request`, chained to the last."""
     was = _sealed_parts(before) if before else {}
-    changed = {name: part for name, part in _sealed_parts(request).items() if part != was.get(name)}
+    parts = _sealed_parts(request).items()
+    changed = {name: part for name, part in parts if part is not was.get(name) and part != was.get(name)}
     event = Event(
         seq=request.event_count,
         at=request.updated_at,
@@ -114,8 +115,8 @@ def _seal(part: object) -> str:
     """Of the part as it is stored. Defaults are left out, so a new optional field breaks no seal."""
     if part is None:
         return ""
-    stored = _PARTS.dump_json(part, exclude_defaults=True)
-    return fingerprint(json.loads(stored))[:32]
+    stored = part if isinstance(part, str) else json.loads(_PARTS.dump_json(part, exclude_defaults=True))
+    return fingerprint(stored)[:32]
 
 
 def _mac(secret: bytes, request: Request, event: Event, previous: str) -> str:

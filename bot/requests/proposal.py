@@ -14,10 +14,12 @@ Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"\S")]
 Person = Annotated[str, AfterValidator(parse_person)]
 Conversation = Annotated[str, AfterValidator(parse_conversation)]
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
+
 
 def canonical(value: object) -> bytes:
     """One spelling for one value. RFC 8785 would refuse the 64-bit ids that real inputs hold."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+    return _CANONICAL.encode(value).encode()
 
 
 def fingerprint(value: object) -> str:

@@ -10,7 +10,7 @@ from ringi.bot.store.replicas import Replicas
 COMMIT_SCRIPT = """
 -- ARGV[1]:
 --   {"expect": [[key, field, value], ...], "room": [[key, since, limit], ...], "before": seconds or null}
--- The rest: for each command, its length and then its words.
+-- ARGV[2]: [[command, word, ...], ...]. As separate arguments, redis-py would encode each word in Python.
 local guards = cjson.decode(ARGV[1])
 for _, expected in ipairs(guards.expect) do
   if (redis.call('HGET', expected[1], expected[2]) or '') ~= expected[3] then return 0 end
@@ -22,12 +22,7 @@ if guards.before ~= cjson.null then
   local now = redis.call('TIME')
   if now[1] + now[2] / 1e6 >= guards.before then return 0 end
 end
-local at = 2
-while at <= #ARGV do
-  local length = tonumber(ARGV[at])
-  redis.call(unpack(ARGV, at + 1, at + length))
-  at = at + length + 1
-end
+for _, command in ipairs(cjson.decode(ARGV[2])) do redis.call(unpack(command)) end
 return 1
 """
 
@@ -41,7 +36,7 @@ class Transaction:
         self._expected: list[tuple[str, str, str]] = []
         self._room: list[tuple[str, str, int]] = []
         self._before: float | None = None
-        self._words: list[str | float] = []
+        self._commands: list[list[str]] = []
         self._companions: list[Callable[[Any], object]] = []
         self._sequels: list[Callable[[], object]] = []
 
@@ -61,13 +56,13 @@ class Transaction:
         self._before = min(deadline, self._before or deadline)
 
     def add(self, *command: str | float) -> None:
-        self._words += (len(command), *command)
+        self._commands.append([*map(str, command)])  # Lua would round a number.
 
     def include(self, other: "Transaction") -> None:
         """Takes on the guards and writes of one that was prepared apart."""
         self._expected += other._expected
         self._room += other._room
-        self._words += other._words
+        self._commands += other._commands
         self._sequels += other._sequels
         self._companions += other._companions
         if other._before is not None:
@@ -90,7 +85,7 @@ class Transaction:
 
     def _send(self) -> bool:
         guards = {"expect": self._expected, "room": self._room, "before": self._before}
-        arguments = [json.dumps(guards), *self._words]
+        arguments = [json.dumps(guards), json.dumps(self._commands, ensure_ascii=False)]
         if self._replicas.needed:
             return self._commit_replicated(arguments)
         if not self._companions:
@@ -102,7 +97,7 @@ class Transaction:
                 write(pipeline)
             return bool(pipeline.execute()[0])
 
-    def _commit_replicated(self, arguments: list[str | float]) -> bool:
+    def _commit_replicated(self, arguments: list[str]) -> bool:
         """A WAIT cannot be in a MULTI, so companions follow. The reconciler makes up for lost ones."""
         with self._redis.pipeline(transaction=False) as pipeline:
             (committed,) = self._replicas.execute(pipeline.eval(COMMIT_SCRIPT, 0, *arguments))

@@ -43,6 +43,19 @@ def test_an_idempotency_key_returns_the_first_request(http):
     assert other.status_code == 409
 
 
+@pytest.mark.parametrize("padding", [0, 70_000])
+def test_small_and_large_bodies_are_served_alike(http, padding):
+    def post(path="", body=MAIL, **headers):
+        return http.post(f"/v1/requests{path}", content=json.dumps(body) + " " * padding, headers=headers)
+
+    first = post(**{"Idempotency-Key": "k" * 255})
+    assert (first.status_code, post(**{"Idempotency-Key": "k" * 255}).json()) == (201, first.json())
+    assert [post(**{"Idempotency-Key": key}).status_code for key in ("", "k" * 256)] == [422, 422]
+    assert post(body={}, Authorization="Bearer wrong").status_code == 401
+    claim = post(f"/{first.json()['id']}/claim", {"digest": "d"}, **{"Idempotency-Key": "ignored"})
+    assert (claim.status_code, claim.json()["state"]) == (409, "pending")
+
+
 def test_every_error_is_a_problem(web, http):
     responses = [
         (401, http.get("/v1/requests/x", headers={"Authorization": b"Bearer wr\xf6ng"})),
