@@ -98,8 +98,13 @@ def part_text(part: str | BaseModel) -> str:
         return part
     fields = part.model_dump(mode="json", exclude_defaults=True)
     text = [fields.pop("text")] if "text" in fields else []
-    listed = {name: ", ".join(item) if isinstance(item, list) else item for name, item in fields.items()}
-    return "; ".join(text + [f"{name.replace('_', ' ')}: {item}" for name, item in listed.items()])
+    return "; ".join(text + [f"{name.replace('_', ' ')}: {_item(item)}" for name, item in fields.items()])
+
+
+def _item(item: object) -> str:
+    if isinstance(item, float):
+        return str(item).removesuffix(".0")
+    return ", ".join(item) if isinstance(item, list) else str(item)
 
 
 def headline(request: Request) -> str:
