@@ -36,7 +36,7 @@ class _Refusing:
     def locate(self, *_args: object, **_kwargs: object) -> NoReturn:
         raise RouteClosed(self.why)
 
-    post = show_working = locate
+    post = find = show_working = locate
 
     def edit(self, *_args: object, **_kwargs: object) -> NoReturn:
         raise TryLater(self.why)

@@ -1,7 +1,7 @@
 """Posts and edits messages through any discord.py client."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -30,6 +30,9 @@ class DiscordMessenger:
 
     def post(self, place: Place, view: View, key: str, again: bool) -> Posted:
         return Posted(place, str(self._call(self._post(place, draw(view), key, again)).id))
+
+    def find(self, place: Place, view: View, key: str) -> list[Posted]:
+        return self._call(self._copies(place, view))
 
     def edit(self, posted: Posted, view: View) -> None:
         self._call(self._edit(posted, draw(view)))
@@ -89,13 +92,30 @@ class DiscordMessenger:
     async def _find(self, channel: discord.PartialMessageable, drawing: Drawing) -> discord.Message | None:
         """Discord honours a nonce for a few minutes only. After that, a card is known by what it shows."""
         wanted = (drawing.content, [button.action for button in drawing.buttons])
+        async for message, buttons in self._own_messages(channel):
+            if (message.content, [action for _, action in buttons]) == wanted:
+                return message
+        return None
+
+    async def _copies(self, place: Place, view: View) -> list[Posted]:
+        """In every state a card ends with the same button. In a DM, that button alone is an explanation's."""
+        last, fewest = view.buttons[-1], 2 if place.private else 1
+        return [
+            Posted(place, str(message.id))
+            async for message, buttons in self._own_messages(self._channel(place))
+            if len(buttons) >= fewest and buttons[-1] == (last.label, last.action)
+        ]
+
+    async def _own_messages(
+        self, channel: discord.PartialMessageable
+    ) -> AsyncIterator[tuple[discord.Message, list[tuple[str | None, str | None]]]]:
+        """The latest, each with its buttons' labels and actions."""
         with suppress(discord.Forbidden):
             async for message in channel.history(limit=50):
                 rows = [row for row in message.components if isinstance(row, discord.ActionRow)]
-                actions = [button.custom_id for row in rows for button in row.children]
-                if message.author == self._client.user and (message.content, actions) == wanted:
-                    return message
-        return None
+                buttons = [each for row in rows for each in row.children if isinstance(each, discord.Button)]
+                if message.author == self._client.user:
+                    yield message, [(button.label, button.custom_id) for button in buttons]
 
     async def _edit(self, posted: Posted, drawing: Drawing) -> None:
         message = self._channel(posted.place).get_partial_message(int(posted.message_id))

@@ -1,6 +1,7 @@
 """Posts and edits messages through the Web API."""
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -45,7 +46,7 @@ class SlackMessenger:
         if again:
             # Without access to history, a second card is better than none.
             with suppress(Refused), calling():
-                if found := self._find(place, key):
+                if found := next(self._copies(place, key), None):
                     return found
         channel, thread = address(place)
         with calling():
@@ -57,6 +58,10 @@ class SlackMessenger:
                 **blocks.message(view),
             )
         return Posted(place, sent["ts"])
+
+    def find(self, place: Place, view: View, key: str) -> list[Posted]:
+        with calling():
+            return list(self._copies(place, key))
 
     def edit(self, posted: Posted, view: View) -> None:
         channel, _ = address(posted.place)
@@ -84,7 +89,7 @@ class SlackMessenger:
     def _own_user(self) -> str:
         return str(self._client.auth_test()["user_id"])
 
-    def _find(self, place: Place, key: str) -> Posted | None:
+    def _copies(self, place: Place, key: str) -> Iterator[Posted]:
         """Slack has no idempotency key, so an earlier attempt is known by its metadata."""
         channel, thread = address(place)
         oldest = f"{time.time() - _SEARCH_SECONDS:.6f}"
@@ -103,5 +108,4 @@ class SlackMessenger:
                 marked = message.get("metadata", {}).get("event_payload", {}).get("key") == key
                 # Any app in the workspace can read metadata, and so copy it.
                 if marked and message.get("user") == self._own_user:
-                    return Posted(place, message["ts"])
-        return None
+                    yield Posted(place, message["ts"])

@@ -55,6 +55,9 @@ class TelegramAdapter:
     def post(self, place: Place, view: View, key: str, again: bool) -> Posted:
         return self._messenger().post(place, view, key, again)
 
+    def find(self, place: Place, view: View, key: str) -> list[Posted]:
+        return self._messenger().find(place, view, key)
+
     def edit(self, posted: Posted, view: View) -> None:
         self._messenger().edit(posted, view)
 

@@ -52,6 +52,10 @@ class TelegramMessenger:
         """Telegram has no idempotency key and no history to search, so `key` and `again` cannot help."""
         return self._call(self._post(place, view))
 
+    def find(self, place: Place, view: View, key: str) -> list[Posted]:
+        """A bot cannot read a chat's history."""
+        return []
+
     def edit(self, posted: Posted, view: View) -> None:
         self._call(self._edit(posted, view))
 

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from redis import RedisError
 
-from ringi.bot.cards.delivery import Delivery
+from ringi.bot.cards.delivery import Delivery, recheck_of
 from ringi.bot.cards.ports import TryLater
 from ringi.bot.cards.working import Signaller, Signs
 from ringi.bot.errors import NotFound
@@ -22,6 +22,9 @@ _DOZE_SECONDS = 1.0  # With nothing to deliver, it looks this often, and when th
 _LONGEST_REST = 30.0
 _ANNOUNCE_SECONDS = 30.0
 _ATTEMPTS_BEFORE_GIVING_WAY = 3
+_ADMIT_SECONDS = 1.0
+# A call that got no answer may still take effect, on top of the one that replaced it.
+_RECHECK_SECONDS = 15.0
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +38,7 @@ class Courier:
     def run(self, should_stop: Callable[[], bool]) -> None:
         busy: dict[str, Future[None]] = {}
         wake = threading.Event()
-        announce_at = doze_until = 0.0
+        announce_at = admit_at = doze_until = 0.0
         with (
             ThreadPoolExecutor(_CHATS_AT_ONCE, "ringi-courier") as pool,
             ThreadPoolExecutor(_SIGNS_AT_ONCE, "ringi-signs") as sign_pool,
@@ -51,6 +54,9 @@ class Courier:
                     if time.monotonic() >= announce_at:
                         self._outbox.mark_served()
                         announce_at = time.monotonic() + _ANNOUNCE_SECONDS
+                    if time.monotonic() >= admit_at:
+                        self._outbox.admit_due()
+                        admit_at = time.monotonic() + _ADMIT_SECONDS
                     self._signaller.update(sign_pool)
                     lanes = self._outbox.due_lanes(2 * _CHATS_AT_ONCE)
                     idle = not (lanes or self._signaller.is_showing) and self._outbox.is_empty()
@@ -84,6 +90,8 @@ class Courier:
             log.info("Delivery of %s waits: %s", entry.item, later)
             give_way = later.seconds is None and entry.attempt >= _ATTEMPTS_BEFORE_GIVING_WAY
             self._outbox.postpone(entry, later.seconds or backoff, give_way)
+            if later.seconds:
+                self._outbox.discount(entry)
             return
         except NotFound:
             log.info("Delivery of %s dropped: its request is gone", entry.item)
@@ -94,4 +102,6 @@ class Courier:
             if entry.attempt < _ATTEMPTS_BEFORE_GIVING_WAY:
                 self._outbox.postpone(entry, backoff, give_way=True)
                 return
+        if entry.attempt > 1 and (recheck := recheck_of(entry.item)):
+            self._outbox.add_later(entry.lane, recheck, _RECHECK_SECONDS)
         self._outbox.finish(entry)

@@ -23,6 +23,15 @@ log = logging.getLogger(__name__)
 Members = Sequence[Request]
 
 
+_RECHECK = "recheck-"
+
+
+def recheck_of(item: str) -> str | None:
+    """The item that looks for unrecorded copies of this card, and draws them all again."""
+    card_item = item.removeprefix(_RECHECK)
+    return _RECHECK + card_item if card_item.startswith(("card:", "sheet:")) else None
+
+
 @dataclass(frozen=True)
 class Delivery:
     gate: Gate
@@ -30,13 +39,17 @@ class Delivery:
 
     def deliver(self, item: str, again: bool) -> None:
         """Handles one outbox item. Raises `TryLater` when it should be tried again."""
-        kind, _, subject = item.partition(":")
-        if kind == "card":
-            request = self.gate.get(subject)
-            if not (request.awaits_sheet or request.sheet):
-                self._sync([request], again)
-        elif kind == "sheet":
-            self._sync(self.gate.updater.apply_all(self.gate.ledger.sheet(subject), lambda *_: None), again)
+        kind, _, subject = item.removeprefix(_RECHECK).partition(":")
+        if kind in ("card", "sheet"):
+            ids = [subject] if kind == "card" else self.gate.ledger.sheet(subject)
+            members = self.gate.updater.apply_all(ids, lambda *_: None)
+            if kind == "card" and (members[0].awaits_sheet or members[0].sheet):
+                return
+            # A closed request is not posted again, so nothing else would find what an attempt left.
+            closed_unposted = not any(member.state.is_open or member.cards for member in members)
+            if item.startswith(_RECHECK) or (again and closed_unposted):
+                members = self._with_copies(members)
+            self._sync(members, again)
         elif kind == "remind":
             self._remind(subject.split(","), again)
         elif kind == "letter":
@@ -63,6 +76,17 @@ class Delivery:
             except RouteClosed as closed:
                 log.info("The card of %s stays a pointer: %s", lead.id, closed)
 
+    def _with_copies(self, members: Members) -> Members:
+        """Records every message of theirs that the platform can find."""
+        lead = members[0]
+        for route in dict.fromkeys([lead.proposal.conversation, None]):
+            with suppress(RouteClosed):
+                place = self.messenger.locate(lead.requester, route)
+                draft, key = _draft(lead, place)
+                for sent in self.messenger.find(place, self._view(members, draft), key):
+                    members = self._record_post(members, draft, sent, redraw=False)
+        return members
+
     def _post_first(self, members: Members, again: bool) -> None:
         lead = members[0]
         conversation = lead.proposal.conversation
@@ -75,24 +99,22 @@ class Delivery:
                 causes.append(f"{route or 'their DM'}: {str(closed).rstrip('.')}")
         why = wording.line("; ".join(causes), 400)
         log.warning("The card of %s could not be delivered: %s", lead.id, why)
-        return self._record(members, lambda latest, now: transitions.undeliverable(latest, why, now))
+        self._record(members, lambda latest, now: transitions.undeliverable(latest, why, now))
+        return None
 
     def _post(self, members: Members, route: str | None, again: bool) -> None:
         lead = members[0]
         place = self.messenger.locate(lead.requester, route)
-        draft = Card(
-            conversation=place.conversation,
-            message_id="",
-            private=place.private,
-            role="pointer" if lead.private and not place.private else "card",
-        )
-        key = _message_key(lead.id, place.conversation, lead.cards_lost)
+        draft, key = _draft(lead, place)
         sent = self.messenger.post(place, self._view(members, draft), key, again)
+        # A message found from an earlier attempt may show an earlier state.
+        self._record_post(members, draft, sent, redraw=again)
+
+    def _record_post(self, members: Members, draft: Card, sent: Posted, redraw: bool) -> Members:
         posted = draft.model_copy(
             update={"conversation": sent.place.conversation, "message_id": sent.message_id}
         )
-        # A message found from an earlier attempt may show an earlier state.
-        self._record(members, lambda latest, now: transitions.posted(latest, posted, now, again))
+        return self._record(members, lambda latest, now: transitions.posted(latest, posted, now, redraw))
 
     def _edit(self, members: Members, posted: Card) -> None:
         message = Posted(Place(posted.conversation, posted.private), posted.message_id)
@@ -103,8 +125,8 @@ class Delivery:
         except RouteClosed as closed:
             log.warning("The card of %s can no longer be updated: %s", members[0].id, closed)
 
-    def _record(self, members: Members, step: Step) -> None:
-        self.gate.updater.apply_all([member.id for member in members], step)
+    def _record(self, members: Members, step: Step) -> Members:
+        return self.gate.updater.apply_all([member.id for member in members], step)
 
     def _view(self, members: Members, posted: Card) -> View:
         if posted.role == "pointer":
@@ -142,6 +164,17 @@ class Delivery:
             why = wording.line(f"I could not reply in {conversation}: {str(closed).rstrip('.')}.", 400)
             return Letter(person, None, View("", (Line("", why, "warning"),)), (letter.view, *sequel))
         return Letter(person, conversation, sequel[0], sequel[1:]) if sequel else None
+
+
+def _draft(lead: Request, place: Place) -> tuple[Card, str]:
+    """Its card there, as yet without a message, and the key that names that message."""
+    draft = Card(
+        conversation=place.conversation,
+        message_id="",
+        private=place.private,
+        role="pointer" if lead.private and not place.private else "card",
+    )
+    return draft, _message_key(lead.id, place.conversation, lead.cards_lost)
 
 
 def _message_key(*parts: object) -> str:

@@ -76,6 +76,9 @@ class Messenger(Protocol):
         With `again`, an earlier attempt may have got through: return that message if it can be found.
         """
 
+    def find(self, place: Place, view: View, key: str) -> list[Posted]:
+        """Every copy there of this card, whatever state it shows, as far as the platform lets a bot look."""
+
     def edit(self, posted: Posted, view: View) -> None:
         """Redraws a message. Drawing what it already shows is a success."""
 

@@ -38,6 +38,7 @@ class Outbox:
         self._lanes = store.key("outbox", platform)
         self._versions = store.key("outbox-versions", platform)
         self._attempts = store.key("outbox-attempts", platform)
+        self._later = store.key("outbox-later", platform)
         self._presence = store.key("served", platform)
         self._attached = store.key("attached", platform)
 
@@ -47,6 +48,21 @@ class Outbox:
         transaction.add("ZADD", self._lane(lane), "NX", now, item)
         transaction.add("ZADD", self._lanes, "NX", now, lane)
         self.bell.stage_ring(transaction)
+
+    def add_later(self, lane: str, item: str, seconds: float) -> None:
+        self._store.redis.zadd(self._later, {f"{lane} {item}": self._store.now() + seconds})
+
+    def admit_due(self) -> None:
+        """Moves to their lanes the entries whose time has come."""
+        if not (waiting := self._store.redis.zrange(self._later, 0, 99, withscores=True)):
+            return
+        now, transaction = self._store.now(), self._store.transaction()
+        if due := [member for member, at in waiting if at <= now]:
+            for member in due:
+                lane, _, item = member.partition(" ")
+                self.add(transaction, lane, item, now)
+            transaction.add("ZREM", self._later, *due)
+            transaction.commit()
 
     def is_empty(self) -> bool:
         return not self._store.redis.exists(self._lanes)
@@ -71,7 +87,12 @@ class Outbox:
         transaction.add("ZREM", self._lane(entry.lane), entry.item)
         transaction.add("HDEL", self._versions, entry.item)
         transaction.add("HDEL", self._attempts, entry.item)
-        transaction.commit()
+        if not transaction.commit():
+            self._store.redis.hdel(self._attempts, entry.item)  # The next attempt is a first one again.
+
+    def discount(self, entry: Entry) -> None:
+        """The platform plainly turned this attempt away, so it left nothing in doubt."""
+        self._store.redis.hincrby(self._attempts, entry.item, -1)
 
     def postpone(self, entry: Entry, seconds: float, give_way: bool) -> None:
         """Rests the lane. With `give_way`, the entry also goes to its back."""

@@ -1,0 +1,87 @@
+"""A platform takes a call, and Ringi never hears so."""
+
+import importlib
+import logging
+
+import pytest
+
+from ringi.bot.cards import courier
+from ringi.bot.cards.ports import TryLater
+from ringi.workers import jobs
+from tests.contract.conftest import in_chat
+from tests.support.waiting import until
+
+with_history = pytest.mark.parametrize("driver", ["slack", "discord"], indirect=True)
+
+
+@pytest.fixture
+def spoil(room, monkeypatch):
+    """Puts a function in place of the messenger's next call of that name. It is given the real call."""
+    monkeypatch.setattr(courier, "_RECHECK_SECONDS", 3600)
+    platform = room.driver.platform
+    module = importlib.import_module(f"ringi.adapters.{platform}.messenger")
+    messenger = getattr(module, f"{platform.title()}Messenger")
+
+    def once(name, instead):
+        real = getattr(messenger, name)
+
+        def spoiled(*arguments):
+            monkeypatch.setattr(messenger, name, real)
+            instead(lambda: real(*arguments))
+            raise TryLater("no answer")
+
+        monkeypatch.setattr(messenger, name, spoiled)
+
+    return once
+
+
+@with_history
+@pytest.mark.parametrize("private", [False, True])
+def test_a_card_is_closed_though_its_request_ended_before_the_post_was_confirmed(room, spoil, private):
+    gate, asked = room.stack.gate, []
+    spoil("post", lambda post: (post(), gate.cancel(until(lambda: asked)[0].id)))
+    asked.append(room.stack.propose(room.alice, conversation=None if private else room.here))
+    where = room.driver.dm(room.alice) if private else room.here
+    assert "Allow once" not in room.card(asked[0], where, saying="Cancelled").buttons
+    assert len(room.driver.messages(where)) == 1
+
+
+@pytest.mark.parametrize("driver", ["slack"], indirect=True)
+def test_a_post_that_lands_after_its_retry_is_kept_true_as_well(room, spoil):
+    held = []
+    spoil("post", held.append)
+    request, card = room.ask()
+    held[0]()
+    room.click(card, "Deny")
+    room.card(request, saying="You denied this")
+    _bring_rechecks_forward(room)
+    until(lambda: ["Allow once" in seen.buttons for seen in room.driver.messages(room.here)] == [False] * 2)
+
+
+@in_chat
+def test_an_edit_that_lands_after_a_newer_one_is_drawn_over(room, spoil):
+    held = []
+    request, card = room.ask()
+    spoil("edit", held.append)
+    room.click(card, "Allow once")
+    until(lambda: held)
+    room.stack.gate.cancel(request.id)
+    room.card(request, saying="Cancelled")
+    held[0]()
+    room.card(request, saying="It has not started yet")
+    _bring_rechecks_forward(room)
+    room.card(request, saying="Cancelled")
+
+
+def _bring_rechecks_forward(room):
+    store = room.stack.core.store
+    later = store.key("outbox-later", room.driver.platform)
+    store.redis.zadd(later, dict.fromkeys(until(lambda: store.redis.zrange(later, 0, -1)), 0))
+
+
+def test_the_job_of_a_proposal_that_lost_its_race_ends_quietly(core, caplog):
+    token = jobs.current_core.set(core)
+    with caplog.at_level(logging.WARNING):
+        jobs.review("req_never_committed")
+    jobs.current_core.reset(token)
+    assert caplog.records == []
