@@ -64,7 +64,7 @@ def hook(python: str, transcript: Path, env: dict[str, str]) -> Work:
         event = {
             "hook_event_name": "PreToolUse",
             "tool_name": "Bash",
-            "tool_input": {"command": f"git log --oneline -n {number}"},
+            "tool_input": {"command": f"git log --oneline -n {number} -- src/invoices.py"},
             "tool_use_id": f"timed{number}",
             "cwd": str(folder),
             "transcript_path": str(transcript),

@@ -161,7 +161,11 @@ def warnings(request: Request, most: int | None, *, quotes: bool) -> Iterator[Bl
     shown = request.warnings[:most]
     # Such a quote would only repeat the title or the preview.
     proposed = request.proposal.action
-    obvious = (proposed.tool, wording.input_text(proposed).strip()) if shown and quotes else ()
+    obvious = {proposed.tool}
+    if quotes and any(
+        risk.quote not in ("", proposed.tool) for risk in shown
+    ):  # A large input is slow to mask.
+        obvious.add(wording.input_text(proposed).strip())
     for risk in shown:
         detail = wording.line(risk.detail, _LINE_UNITS) if quotes else "See View details."
         yield warning(risk.kind, detail)
