@@ -82,7 +82,7 @@ def api_router(core: Core, changes: Changes) -> APIRouter:
         core.store.redis.ping()
         return {"status": "ok"}
 
-    @route("POST", "", 403, 409, 413, status_code=201, openapi_extra=takes(Proposal))
+    @route("POST", "", 403, 409, 413, 429, status_code=201, openapi_extra=takes(Proposal))
     def propose(agent: Agent, body: Body, key: IdempotencyKey = None) -> Response:
         """Proposes an action. Repeated with its Idempotency-Key, it returns the first request."""
         request = gate.propose(parse(body, Proposal), agent=agent, idempotency_key=key)
