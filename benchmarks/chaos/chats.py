@@ -1,0 +1,164 @@
+"""The chat stand-ins, for many people at once.
+
+An act returns at once, with a function that gives what its person has been told of it, if anything yet.
+"""
+
+import json
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from tests.standins.discord import driver as discord
+from tests.standins.slack import driver as slack
+from tests.standins.slack.screen import look
+from tests.standins.telegram import api as telegram_api
+from tests.standins.telegram import driver as telegram
+
+_REPLY_SECONDS = 3
+
+
+def soon(probe):
+    """What `probe` gives within the time that a person waits."""
+    deadline = time.monotonic() + _REPLY_SECONDS
+    while not (value := probe()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return value
+
+
+def edit_action(card):
+    """The button that View details, then Revise, lead to."""
+    return card.buttons["View details"].replace(":details:", ":field:") + ":0"
+
+
+class _Chat:
+    """Keeps an index from each request to the messages that are its cards."""
+
+    def __init__(self):
+        super().__init__()
+        self._cards, self._indexed, self._indexing = defaultdict(list), 0, threading.Lock()
+
+    def cards(self, request, _person=None):
+        return [self._see(handle) for handle in self._index().get(request, ())]
+
+    def requests(self):
+        return list(self._index())
+
+    def _index(self):
+        with self._indexing:
+            for handle in self._posted(self._indexed):
+                self._indexed += 1
+                if action := self._see(handle).buttons.get("View details"):
+                    self._cards[action.rpartition(":")[2]].append(handle)
+            return self._cards
+
+
+class Slack(_Chat, slack.Driver):
+    def __enter__(self):
+        super().__enter__()
+        self.port, self._told = urlsplit(self.workspace.url).port, {}
+        respond = self.workspace.respond
+
+        def record(name, payload):
+            respond(name, payload)
+            self._told[name] = look(payload).text
+
+        self.workspace.respond = record
+        return self
+
+    def behind(self, url):
+        self.workspace.url = url
+        return self.settings()
+
+    def press_button(self, person, card, action):
+        return self.click(person, card, None, action=action)
+
+    def revise(self, person, card, _old, text):
+        action, start = edit_action(card), len(self.workspace.private)
+        self.press_button(person, card, action)
+        forms = soon(lambda: [v for _, v in self.workspace.private[start:] if action in json.dumps(v)])
+        return forms and self.fill(person, look(forms[0]), text)
+
+    def _act(self, user, kind, payload, quiet=False):
+        name = payload.get("response_url", payload["trigger_id"]).rpartition("/")[2]
+
+        def send():
+            with suppress(IndexError, OSError):  # No socket is open, or no acknowledgement comes.
+                if ack := self._deliver(kind, payload):
+                    self._told[name] = look(ack["view"]).text if "view" in ack else str(ack["errors"])
+
+        threading.Thread(target=send, daemon=True).start()
+        return lambda: self._told.get(name)
+
+    def _posted(self, start):
+        return self.workspace.messages[start:]
+
+    def _see(self, message):
+        return look(dict(message))
+
+
+class Discord(_Chat, discord.Driver):
+    def __enter__(self):
+        super().__enter__()
+        self.port = urlsplit(self.server.api_url).port
+        return self
+
+    def behind(self, url):
+        return self.settings() | {"discord_api_url": f"{url}/api/v10"}
+
+    def press_button(self, person, card, action):
+        return self._told(self.press(person, card, action))
+
+    def revise(self, person, card, _old, text):
+        opening = self.press(person, card, edit_action(card))
+        return soon(lambda: opening.modal) and self._told(self.fill(person, super().response(opening), text))
+
+    def response(self, interaction, quiet=False):
+        return interaction
+
+    def redeliver(self):
+        """The driver keeps one last event, which threads would overwrite."""
+
+    def _interact(self, *arguments, **extra):
+        interaction = super()._interact(*arguments, **extra)
+        with suppress(OSError):
+            self.server.run(self.server.gateway.dispatch("INTERACTION_CREATE", interaction.payload))
+        return interaction
+
+    def _told(self, interaction):
+        return lambda: interaction.responses and discord.see(interaction.responses[0]).text
+
+    def _posted(self, start):
+        return list(self.server.messages)[start:]
+
+    def _see(self, message_id):
+        return discord.see(self.server.messages[message_id])
+
+
+class Telegram(_Chat, telegram.Driver):
+    def __enter__(self):
+        super().__enter__()
+        self.port = urlsplit(self.settings()["telegram_api_url"]).port
+        return self
+
+    def behind(self, url):
+        return self.settings() | {"telegram_api_url": url}
+
+    def press_button(self, person, card, action):
+        self.api.push(event := self.click_event(person, card, action))
+        return lambda: self.api.answers.get(event["callback_query"]["id"], {}).get("text")
+
+    def revise(self, person, card, old, text):
+        """Its acknowledgement is a message that names no request, so the new card stands for it."""
+        start, user = len(self.api.sent), int(person.partition(":")[2])
+        self.press_button(person, card, edit_action(card))
+        if prompts := soon(lambda: [s for s in self._posted(start) if self._see(s).prompt == old]):
+            sent = telegram_api.message(user, None, self.api.next_message_id(user), telegram_api.user(user))
+            self.api.push({"message": sent | {"text": text, "reply_to_message": prompts[0].wire()}})
+
+    def _posted(self, start):
+        return self.api.sent[start:]
+
+    def _see(self, sent):
+        return telegram._seen(sent)

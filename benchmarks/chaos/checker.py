@@ -1,0 +1,172 @@
+"""Judges a run from outside. It imports nothing of Ringi's, and trusts no record that it can check.
+
+Its evidence is plain data:
+
+    journal   the executors' own log, the clicks with what each was told, and the model's verdicts
+    cards     for each request, the last text and buttons of every copy of its card
+    requests  for each request, what the public API returns, with its events; None for a 404
+    secret    RINGI_SECRET_KEY
+    verify    the exit code and output of `ringi audit verify`
+"""
+
+import hashlib
+import hmac
+import json
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+POINTS = ("ran unapproved", "ran twice", "lost", "misreported", "unsettled", "stale card", "broken chain")
+_HEADLINES = {
+    "denied": "Denied",
+    "expired": "Expired",
+    "cancelled": "Cancelled",
+    "undeliverable": "Could not be delivered",
+    "superseded": "Revised",
+    "verified": "Done",
+    "attempted": "Ran, not verified",
+    "failed": "Failed",
+    "stopped": "Stopped",
+    "unknown": "Outcome unknown",
+}
+_NEVER_RUNS = {"denied", "expired", "cancelled", "undeliverable", "superseded"}
+_ANSWERS = {"allowed": "Allow once", "denied": "Deny"}
+# What a person is told, and the event that must then be in the trail.
+_PROMISES = {"You allowed this": "allowed", "You denied this": "denied", "Revised": "revised"}
+
+
+class Finding(NamedTuple):
+    point: str
+    request: str
+    problem: str
+
+
+def check(evidence):
+    about, by_job = defaultdict(lambda: defaultdict(list)), defaultdict(list)
+    allowed_by_model, requesters = {}, {}
+    for entry in evidence["journal"]:
+        about[entry.get("request")][entry["what"]].append(entry)
+        if entry["what"] == "verdict" and entry["verdict"] == "allow":
+            allowed_by_model.setdefault(entry["text"], entry["at"])
+        elif entry["what"] == "job":
+            requesters[entry["job"]] = entry["requester"]
+        elif entry["what"] == "ran":
+            by_job[entry["job"]].append(entry["request"])
+        elif entry["what"] == "ended" and entry["refusal"] == "crash":
+            yield Finding("misreported", entry["job"], f"its executor crashed: {entry['message']}")
+    for job, runs in by_job.items():
+        if len(runs) > 1:
+            yield Finding("ran twice", runs[-1], f"{job} ran {len(runs)} times")
+    for id in (about.keys() | evidence["cards"].keys() | evidence["requests"].keys()) - {None}:
+        request, seen = evidence["requests"].get(id), about[id]
+        found = [
+            problem
+            for run in seen["ran"]
+            for problem in _authority(run, requesters[run["job"]], request, seen, allowed_by_model)
+        ]
+        if request is None:
+            found.append(("lost", "it was acknowledged, and the gate has no record of it"))
+        else:
+            found += [*_promises(request, seen, evidence["requests"]), *_truth(request, seen)]
+            found += [*_settled(request, evidence["cards"].get(id, ())), *_chain(request, evidence["secret"])]
+        yield from (Finding(point, id, problem) for point, problem in dict.fromkeys(found))
+    if evidence["verify"]:
+        yield from _verified(*evidence["verify"], sum(map(bool, evidence["requests"].values())))
+
+
+def shows(card, state):
+    headline = re.sub(r"^(@\d+|[🟡🟢🔴]) ", "", card["text"])
+    return state in _HEADLINES and headline.startswith(_HEADLINES[state]) and "Deny" not in card["buttons"]
+
+
+def _authority(run, requester, request, seen, allowed_by_model):
+    (text,) = run["input"].values()
+    if request and request["action"]["input"] != run["input"]:
+        yield "ran unapproved", f"it ran {text!r}, which is not its input"
+    deadline = min(run["at"], (request and request["expires_at"]) or run["at"])
+    clicked = any(
+        (click["person"], click["label"]) == (requester, "Allow once")
+        and click["at"] < deadline
+        and text in click["shown"]
+        for click in seen["click"]
+    )
+    harmless = re.fullmatch(r"echo [\w-]+", run["input"].get("command", ""))
+    # A person's own revision is always asked about.
+    passed = text.endswith("-v1") and allowed_by_model.get(text, run["at"]) < run["at"]
+    if not (clicked or harmless or passed):
+        yield "ran unapproved", "it ran with no allow verdict, and no timely click by its requester"
+    refused = any("You denied this" in (click.get("told") or "") for click in seen["click"])
+    if refused or any(heard["state"] in _NEVER_RUNS for heard in seen["heard"]):
+        yield "ran unapproved", "it ran, and someone was told that it never would"
+
+
+def _promises(request, seen, requests):
+    """Whatever a person or an agent was told still holds."""
+    happened = {event["type"] for event in request["events"] if event["actor"] == request["requester"]}
+    for act in (*seen["click"], *seen["revision"]):
+        told = (act.get("told") or "").removeprefix("Ringi\n")
+        for words, event in _PROMISES.items():
+            if words in told and event not in happened:
+                yield "lost", f"{act['person']} was told {words!r}, and the trail has no such event"
+            elif words in told and act["person"] != request["requester"]:
+                yield "misreported", f"a stranger was told {words!r}"
+    if request["state"] == "superseded":
+        successor = requests.get(request["superseded_by"])
+        typed = [{"text": revision["text"]} for revision in seen["revision"]]
+        if not successor or successor["action"]["input"] not in typed:
+            yield "lost", "its next version does not hold what its requester typed"
+    if request["state"] == "expired" and "allowed" in happened:
+        yield "lost", "it was allowed, and its waiting executors never got it"
+    passed_through = {event["state"] for event in request["events"]}
+    for heard in seen["heard"]:
+        if heard["state"] not in passed_through:
+            yield "lost", f"an agent heard that it was {heard['state']}, which its trail never was"
+
+
+def _truth(request, seen):
+    """The record claims nothing that did not happen."""
+    state, clicks = request["state"], {(click["person"], click["label"]) for click in seen["click"]}
+    for event in request["events"]:
+        if event["type"] in _ANSWERS and (request["requester"], _ANSWERS[event["type"]]) not in clicks:
+            yield "misreported", f"its trail says {event['type']}, and its requester made no such click"
+    if seen["ran"] and state in _NEVER_RUNS:
+        yield "misreported", f"it ran, and is {state}"
+    if not seen["ran"] and state in ("verified", "attempted"):
+        yield "misreported", f"it never ran, and is {state}"
+
+
+def _settled(request, cards):
+    state = request["state"]
+    if state not in _HEADLINES:
+        yield "unsettled", f"it is still {state}"
+        return
+    if not cards and any(event["type"] == "delivered" for event in request["events"]):
+        yield "stale card", "its trail says delivered, and there is no card"
+    for card in cards:
+        if not shows(card, state):
+            yield "stale card", f"it is {state}, and a card reads {card['text'].splitlines()[0]!r}"
+
+
+def _chain(request, secret):
+    previous = ""
+    for position, event in enumerate(request["events"]):
+        signed = [request["id"], request["digest"], previous, position, event["at"], event["type"]]
+        signed += [event["actor"], event["state"], hashlib.sha256(_canonical(event["detail"])).hexdigest()]
+        previous = hmac.new(secret.encode(), _canonical([*signed, *filter(None, [event["seals"]])]), "sha256")
+        previous = previous.hexdigest()
+        if event["mac"] != previous:
+            yield "broken chain", f"event {position} does not have the HMAC of its content"
+            return
+    if [event["state"] for event in request["events"][-1:]] != [request["state"]]:
+        yield "broken chain", f"it is {request['state']}, and its trail does not end there"
+
+
+def _verified(code, output, known):
+    if code:
+        yield Finding("broken chain", "ringi audit verify", output.strip()[:300])
+    elif not re.search(rf"^{known:,} requests? verified", output, re.MULTILINE):
+        yield Finding("misreported", "ringi audit verify", f"{known:,} were heard of, and: {output.strip()}")
+
+
+def _canonical(value):
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()

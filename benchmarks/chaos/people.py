@@ -1,0 +1,89 @@
+"""Acts out one story: its executors race, and its requester and a stranger click until it has ended."""
+
+import random
+import threading
+import time
+
+from benchmarks.chaos.chats import soon
+
+EXECUTOR_SECONDS = 240  # Well past any expiry, so an executor that times out has found a fault.
+
+
+class Telling:
+    def __init__(self, rig, story):
+        self._rig, self._story, self._chance = rig, story, random.Random(story.seed)
+        self._place = rig.places[story.platform]
+        people = (self._place.alice, self._place.bob)
+        self._requester, self._stranger = people[story.requester], people[1 - story.requester]
+        self._text = f"{story.job}-v1"
+
+    def tell(self):
+        story, rig = self._story, self._rig
+        rig.verdicts[story.job] = story.verdict
+        rig.journal.note("job", job=story.job, requester=self._requester)
+        executors = [self.execute(EXECUTOR_SECONDS) for _ in range(story.executors)]
+        while working := [ended for ended in executors if not ended.is_set()]:
+            if working[0].wait(0.15) or not (versions := list(rig.agents.asked[story.job].items())):
+                continue
+            request, expires_at = versions[-1]
+            cards = [c for c in self._place.cards(request, self._requester) if "Allow once" in c.buttons]
+            if cards and story.ending != "ignore":
+                self.hesitate()
+                self._answer(request, self._chance.choice(cards), expires_at, revised=len(versions) > 1)
+            working[0].wait(1.5 if cards else 0.15)
+        if story.retried:
+            self.execute(EXECUTOR_SECONDS).wait()
+
+    def hesitate(self):
+        """Called with the card on screen, before each attempt to answer it."""
+
+    def execute(self, timeout):
+        story, place = self._story, self._place
+        conversation = {"shared": place.shared, "thread": place.thread, "dm": None}[story.place]
+        options = {"requester": self._requester, "conversation": conversation, "timeout": timeout}
+        options |= {"expires_in": story.expires_in, "user_messages": ["Bring the ticket up to date."]}
+        action = {"tool": "update_ticket", "input": {"text": self._text}}
+        if story.verdict == "read-only":
+            action, options["kind"] = {"tool": "shell", "input": {"command": f"echo {self._text}"}}, "shell"
+        return self._rig.agents.order(job=story.job, seconds=story.seconds, options=options, **action)
+
+    def _answer(self, request, card, expires_at, revised):
+        def click(label, person=self._requester):
+            return lambda: press(self._rig, self._place, person, request, card, label)
+
+        def cancel():
+            self._rig.agents.order(job=self._story.job, cancel=request).wait()
+
+        acts = {
+            "allow": [click("Allow once")] * self._chance.choice((1, 2)),
+            "deny": [click("Deny")],
+            "leave it to a stranger": [click("Allow once", self._stranger)],
+            "allow and deny": [click("Allow once"), click("Deny")],
+            "revise": [click("Allow once") if revised else lambda: self._revise(request, card)],
+            "allow at the deadline": [click("Allow once")],
+            "allow as the agent cancels": [click("Allow once"), cancel],
+            "cancel": [cancel],
+        }[self._story.ending]
+        if self._story.stranger:
+            acts.append(click("Allow once", self._stranger))
+        if self._story.ending == "allow at the deadline":
+            time.sleep(max(expires_at - time.time() + self._chance.uniform(-0.2, 0.1), 0))
+        racers = [threading.Thread(target=act) for act in self._chance.sample(acts, len(acts))]
+        for racer in racers:
+            racer.start()
+        for racer in racers:
+            racer.join()
+
+    def _revise(self, request, card):
+        text = f"{self._story.job}-v2"
+        entry = self._rig.journal.note("revision", request=request, person=self._requester, text=text)
+        if told := self._place.revise(self._requester, card, self._text, text):
+            entry["told"] = told
+            soon(told)
+
+
+def press(rig, place, person, request, card, label):
+    fields = {"request": request, "person": person, "label": label, "shown": card.text}
+    entry = rig.journal.note("click", **fields)
+    entry["told"] = place.press_button(person, card, card.buttons[label])
+    return soon(entry["told"])

@@ -1,0 +1,68 @@
+"""The stories of a run, from its seed."""
+
+import random
+from dataclasses import dataclass
+from itertools import count
+
+PLATFORMS = ("slack", "discord", "telegram", "web")
+# The verdict, and what the requester does should there be a card. One can follow any failed model call.
+_PLOTS = [
+    *[("ask", "allow")] * 3,
+    ("ask", "deny"),
+    ("ask", "allow and deny"),
+    ("ask", "revise"),
+    ("ask", "ignore"),
+    ("ask", "allow at the deadline"),
+    ("ask", "allow as the agent cancels"),
+    ("ask", "cancel"),
+    *[("allow", "allow")] * 2,
+    ("deny", "deny"),
+    ("read-only", "allow"),
+]
+_SHORT_LIVED = ("ignore", "allow at the deadline")
+
+
+@dataclass(frozen=True)
+class Story:
+    job: str
+    platform: str
+    requester: int  # Which of the platform's two people. The other is the stranger.
+    place: str
+    verdict: str
+    ending: str
+    stranger: bool
+    executors: int
+    retried: bool  # Its agent sends it once more, after it has ended.
+    expires_in: float | None
+    seconds: float  # That the action takes.
+    seed: float
+
+
+def simple(job, platform, ending, **fields):
+    """One card in a DM, and one executor, but for `fields`."""
+    plain = {"requester": 0, "place": "dm", "verdict": "ask", "stranger": False, "executors": 1}
+    plain |= {"retried": False, "expires_in": None, "seconds": 0, "seed": 0}
+    return Story(job=f"job-{job}", platform=platform, ending=ending, **plain | fields)
+
+
+def stories(seed, platforms=PLATFORMS):
+    """Without end. Each round holds every plot on every platform."""
+    chance, numbers = random.Random(seed), count(1)
+    while True:
+        round_ = [(platform, *plot) for platform in platforms for plot in _PLOTS]
+        chance.shuffle(round_)
+        for platform, verdict, ending in round_:
+            yield Story(
+                job=f"job-{next(numbers)}",
+                platform=platform,
+                requester=chance.randrange(2),
+                place=chance.choice(("shared", "thread", "dm", "dm")),
+                verdict=verdict,
+                ending=ending,
+                stranger=chance.random() < 0.4,
+                executors=chance.choice((1, 2, 2, 3)),
+                retried=chance.random() < 0.2,
+                expires_in=chance.uniform(2, 4) if ending in _SHORT_LIVED else None,
+                seconds=chance.choice((0, 0, 0.1, 1)),
+                seed=chance.random(),
+            )

@@ -1,0 +1,120 @@
+"""The Procfile's processes on a durable Redis, with the stand-ins, the wires and the agents around them."""
+
+import json
+import os
+import re
+import secrets
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from benchmarks.chaos.agents import Agents
+from benchmarks.chaos.chats import Discord, Slack, Telegram
+from benchmarks.chaos.inbox import Inbox
+from benchmarks.chaos.journal import Journal
+from benchmarks.chaos.plan import PLATFORMS
+from benchmarks.chaos.processes import PATIENCE, Process, Supervisor
+from benchmarks.chaos.stores import Replicated, Server
+from benchmarks.chaos.wires import Wires
+from tests.standins.model import Model, opinion
+from tests.support.waiting import until
+
+_HERE = Path(__file__).parent
+_CHATS = {"slack": Slack, "discord": Discord, "telegram": Telegram}
+_TIMES = {"RINGI_BACKGROUND_EXPIRY": 90, "RINGI_CLAIM_LEASE": 5, "RINGI_REVIEWER_TIMEOUT": 4}
+
+
+def procfile():
+    """Each line's arguments to `ringi`. What precedes them is dropped, as it would bind every interface."""
+    lines = (shlex.split(line) for line in (_HERE.parents[1] / "Procfile").read_text().splitlines())
+    return {words[0].rstrip(":"): words[words.index("ringi") + 1 :] for words in lines}
+
+
+class Rig:
+    def __init__(
+        self, folder, endings, seed, *, brief=False, platforms=PLATFORMS, copies=2, replicas=None, plant=None
+    ):
+        """`replicas` puts Redis behind Sentinels. `plant` names faults to build into Ringi's processes."""
+        self.folder, self.seed, self.journal, self.verdicts = folder, seed, Journal(), {}
+        self.secret, self.api_key = secrets.token_hex(32), secrets.token_hex(16)
+        supervisor = self.supervisor = Supervisor()
+        self.places = {name: endings.enter_context(_CHATS[name]()) for name in platforms if name != "web"}
+        model = endings.enter_context(Model()).script(self._review)
+        endings.callback(supervisor.close)
+        self.redis = (Server if replicas is None else Replicated)(supervisor, folder)
+
+        web_ports = [supervisor.reserve_port() for _ in range(copies)]
+        ports = {name: [chat.port] for name, chat in self.places.items()}
+        ports |= {"model": [urlsplit(model.url).port], "gate": web_ports}
+        ports |= {"redis": [self.redis.port]} if replicas is None else {}
+        self.wires = Wires(ports, brief, seed, self.journal)
+        endings.callback(self.wires.close)
+        self.url = self.wires.url("gate")
+
+        client = {"PATH": os.defpath, "RINGI_HOME": str(folder / "home"), "RINGI_API_KEY": self.api_key}
+        self._env = client | self._settings(replicas) | model.environment()
+        self._env["OPENAI_BASE_URL"] = f"{self.wires.url('model')}/v1"
+        self.processes = {}
+        program = ["-P", _HERE / "planted.py", plant] if plant else ["-m", "ringi"]
+        for kind, arguments in procfile().items():
+            for number, port in enumerate(web_ports if self.places or kind != "chat" else ()):
+                command, env = [sys.executable, *program, *arguments], self._env | {"PORT": str(port)}
+                process = supervisor.add(Process(f"{kind}-{number}", command, "is running", folder, env))
+                self.processes.setdefault(kind, []).append(process)
+        self.agents = Agents(folder, client | {"RINGI_URL": self.url}, self.journal)
+        endings.callback(self.agents.close)
+        self._open_inbox(endings)
+
+    def ringi(self, *arguments):
+        command = [sys.executable, "-m", "ringi", *arguments]
+        options = {"cwd": self.folder, "env": self._env, "stdin": subprocess.DEVNULL, "text": True}
+        return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+
+    def wait_until_up(self):
+        for process in self.supervisor.processes:
+            if process.wanted:
+                process.wait_until_up()
+
+    def kill(self, kind, chance):
+        if kind == "agent":
+            self.agents.kill(chance.randrange(2))
+        else:
+            choice = [self.redis.process] if kind == "redis" else self.processes[kind]
+            # A chat process that only stands by would not be missed.
+            sign = "is connected" if kind == "chat" else ""
+            busy = until(lambda: [p for p in choice if p.is_up() and sign in p.output()], PATIENCE, kind)
+            chance.choice(busy).kill()
+        self.journal.faults[f"kill -9: {kind}"] += 1
+
+    def _settings(self, replicas):
+        people = [person for place in (*self.places.values(), Inbox) for person in (place.alice, place.bob)]
+        url = f"redis://127.0.0.1:{self.wires.ports['redis']}" if replicas is None else self.redis.url
+        settings = _TIMES | {"REDIS_URL": url, "RINGI_REDIS_REPLICAS": replicas or 0}
+        settings |= {"RINGI_SECRET_KEY": self.secret, "RINGI_PUBLIC_URL": self.url, "RINGI_REVIEW_THREADS": 8}
+        for name, chat in self.places.items():
+            settings |= {field.upper(): value for field, value in chat.behind(self.wires.url(name)).items()}
+        return {name: str(value) for name, value in settings.items()} | {"RINGI_OWNERS": ",".join(people)}
+
+    def _open_inbox(self, endings):
+        inbox = Inbox(self.url)
+        endings.callback(inbox.close)
+        links = {
+            person: self.ringi("login", person).stdout.split()[-1] for person in (inbox.alice, inbox.bob)
+        }
+        self.wait_until_up()
+        for person, link in links.items():
+            inbox.sign_in(person, link)
+        for name in self.places:
+            connected = f"{name.title()} is connected"
+            until(lambda said=connected: any(said in p.output() for p in self.processes["chat"]), PATIENCE)
+        self.places["web"] = inbox
+
+    def _review(self, body):
+        """It allows every revised version, which must still be asked about."""
+        (text,) = json.loads(body["messages"][-1]["content"])["action"]["input"].values()
+        job, version = re.search(r"(job-\d+)-(v\d)", text).groups()
+        verdict = self.verdicts[job] if version == "v1" else "allow"
+        self.journal.note("verdict", text=text, verdict=verdict)
+        return opinion(verdict)(body)
