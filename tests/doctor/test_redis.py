@@ -82,7 +82,7 @@ def test_a_redis_that_cannot_write_is_told_from_one_that_is_down(doctor, env, se
 
 def test_a_redis_that_is_down_or_hangs_fails_and_the_rest_goes_on(doctor, env, server):
     server.execute_command("CLIENT", "PAUSE", 60_000)
-    assert "No answer within 0.3 s. Check REDIS_URL" in doctor("--timeout", "0.3").about("Redis", "fail")[0]
+    assert "No answer within 0.3 s. Check REDIS_URL" in doctor("--timeout", "0.9").about("Redis", "fail")[0]
     env["REDIS_URL"] = f"redis://:hunter2-pass@127.0.0.1:{free_port()}"
     ended = doctor()
     assert "Check REDIS_URL" in ended.about("Redis", "fail")[0]

@@ -25,7 +25,7 @@ from ringi.diagnosis.finding import Finding, refused, skip
 from ringi.diagnosis.probe import Check, Probe
 from ringi.wiring import build_core
 
-_REDIS_PATIENCE = 5  # Other checks wait for this one.
+_REDIS_SHARE = 1 / 3  # Of the timeout, as other checks wait for this one.
 
 
 class Topic(NamedTuple):
@@ -66,7 +66,7 @@ def _examine(seconds: float) -> Iterator[tuple[str, list[Finding]]]:
         yield "Settings", [refused(error), skip("Nothing else can be checked until that is mended.")]
         return
     contact = Probe(
-        partial(redis_server.reach, settings, core), settings, min(seconds, _REDIS_PATIENCE), "REDIS_URL"
+        partial(redis_server.reach, settings, core), settings, seconds * _REDIS_SHARE, "REDIS_URL"
     )
     reached = contact.findings()
     live = None if reached else core
