@@ -15,6 +15,7 @@ from pydantic import JsonValue
 
 from ringi.bot.review.masking import mask
 from ringi.config.organisation import Hook
+from ringi.config.sources import read_variables
 
 MAX_REPLY_BYTES = 65_536
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR")
@@ -39,7 +40,9 @@ def call(hook: Hook, event: dict[str, JsonValue]) -> bytes:
 
 def _run(hook: Hook, body: bytes) -> bytes:
     deadline = time.monotonic() + hook.timeout
-    environment = {name: os.environ[name] for name in (*_INHERITED, *hook.env) if name in os.environ}
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | read_variables(
+        hook.env
+    )
     # From a file, a long event cannot block on a program that does not read it.
     with tempfile.TemporaryFile() as event:
         event.write(body)
@@ -91,9 +94,9 @@ async def _post(hook: Hook, url: str, body: bytes) -> bytes:
 
     headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
     if hook.token_env:
-        token = os.environ.get(hook.token_env, "").strip()
+        token = read_variables([hook.token_env]).get(hook.token_env)
         if not (token and token.isascii()):
-            raise HookFailed(f"needs a token in {hook.token_env}, in the worker's environment")
+            raise HookFailed(f"needs a token in {hook.token_env}, in the worker's environment or .env")
         headers["Authorization"] = f"Bearer {token}"
     reply = b""
     try:

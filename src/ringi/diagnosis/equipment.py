@@ -8,6 +8,7 @@ from ringi.bot.agent.workspace.sandbox import sandbox_fault
 from ringi.bot.agent.workspace.volume import Volume
 from ringi.bot.store.connection import Store
 from ringi.config.settings import Settings
+from ringi.config.sources import read_variables
 from ringi.diagnosis.finding import Finding, count, fail, ok, refused, warn
 
 
@@ -40,12 +41,12 @@ def check_hooks(settings: Settings) -> Iterator[Finding]:
                 )
             )
         for variable in filter(None, (*hook.env, hook.token_env)):
-            if not os.environ.get(variable, "").strip():
+            if not read_variables([variable]):
                 level = fail if variable == hook.token_env else warn
                 faults.append(
                     level(
                         f"{name}: {variable} is not set.",
-                        "Set it in the worker's environment. Hooks do not read .env.",
+                        "Set it in the worker's environment, or in .env.",
                     )
                 )
     yield from faults or [
