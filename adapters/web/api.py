@@ -57,14 +57,14 @@ def _shown(request: StoredRequest, status: int = 200) -> Response:
     return Response(PublicRequest.of(request).model_dump_json(), status, media_type="application/json")
 
 
-def api_router(core: Core, changes: Changes) -> APIRouter:
+def add_api(router: APIRouter, core: Core, changes: Changes) -> None:
+    """Routes are tried in order, so the busiest comes first."""
     gate = core.gate
 
     def authenticate(sent: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> str:
         return agent_of(core.access, sent)
 
     Agent = Annotated[str, Depends(authenticate)]
-    router = APIRouter()
 
     def route(method: str, path: str, *failures: int, **options: Any) -> Callable[[Any], object]:
         options.setdefault("response_model", PublicRequest)
@@ -74,13 +74,6 @@ def api_router(core: Core, changes: Changes) -> APIRouter:
         return lambda endpoint: router.add_api_route(
             f"/v1/requests{path}", endpoint, methods=[method], responses=responses, **options
         )
-
-    @router.head("/healthz", include_in_schema=False)
-    @router.get("/healthz", responses=fails_with(503))
-    def health() -> dict[str, str]:
-        """200 when this process can serve. Needs no key."""
-        core.store.redis.ping()
-        return {"status": "ok"}
 
     @route("POST", "", 403, 409, 413, 429, status_code=201, openapi_extra=takes(Proposal))
     def propose(agent: Agent, body: Body, key: IdempotencyKey = None) -> Response:
@@ -149,4 +142,9 @@ def api_router(core: Core, changes: Changes) -> APIRouter:
         """The requester wrote to the bot again. Closes this key's open `chat` requests for them there."""
         return Closed(closed=close_outdated(gate, agent, parse(body, NewMessage)))
 
-    return router
+    @router.head("/healthz", include_in_schema=False)
+    @router.get("/healthz", responses=fails_with(503))
+    def health() -> dict[str, str]:
+        """200 when this process can serve. Needs no key."""
+        core.store.redis.ping()
+        return {"status": "ok"}

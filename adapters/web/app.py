@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI
 
-from ringi.adapters.web.api import api_router
+from ringi.adapters.web.api import add_api
 from ringi.adapters.web.changes import Changes
 from ringi.adapters.web.inbox import mount_inbox
 from ringi.adapters.web.limits import BodyLimit
@@ -30,7 +30,7 @@ def create_app(core: Core) -> FastAPI:
     app.add_middleware(BodyLimit)
     app.add_middleware(RequestInLogs)
     answer_errors_as_problems(app)
-    app.include_router(api_router(core, changes))
+    add_api(app.router, core, changes)  # An included router would be matched twice.
     app.include_router(webhook_router(core))
     app.include_router(metrics_router(core))
     mount_inbox(app, core)

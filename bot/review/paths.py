@@ -1,8 +1,10 @@
 """What a path is, judged from its spelling alone: nothing here touches the disk."""
 
+import operator
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Literal
 
 from ringi.bot.review.findings import Finding, Protected
@@ -141,19 +143,25 @@ def check_path(path: str, access: Access, protected: Protected, quote: str) -> F
 
 def _overlaps(path: str, protected: Protected) -> list[tuple[str, str]]:
     """Spellings of the path and of a protected one, where one lies inside the other."""
-    found = []
-    for own in (*protected.paths, *_DEFAULT_STATE):
-        own = own.rstrip("/")
-        # `~` may be any user's home, so it is compared with the home that the other path is in.
-        pair = (_HOME.sub("~", path), _HOME.sub("~", own)) if "~" in (path[:1], own[:1]) else (path, own)
-        if own and _names_match(*pair):
-            found.append(pair)
-    return found
+    # `~` may be any user's home, so it is compared with the home that the other path is in.
+    from_home = _HOME.sub("~", path)
+    pairs = [
+        (from_home, own_from_home) if "~" in (path[:1], own[:1]) else (path, own)
+        for own, own_from_home in _own_spellings(protected.paths)
+    ]
+    return [pair for pair in pairs if _names_match(*pair)]
+
+
+@lru_cache(maxsize=16)
+def _own_spellings(paths: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(own, _HOME.sub("~", own)) for path in (*paths, *_DEFAULT_STATE) if (own := path.rstrip("/"))]
 
 
 def _names_match(pattern: str, path: str) -> bool:
     """Whether the two agree for as many names as both have."""
-    return all(map(_name_matches, pattern.split("/"), path.split("/")))
+    if _has_wildcard(pattern):
+        return all(map(_name_matches, pattern.split("/"), path.split("/")))
+    return all(map(operator.eq, pattern.lower().split("/"), path.lower().split("/")))
 
 
 def _name_matches(pattern: str, name: str) -> bool:

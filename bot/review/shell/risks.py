@@ -45,15 +45,15 @@ _DESTINATION = {
     "unzip": "-d",
     **dict.fromkeys(("cp", "mv", "install"), "-t|--target-directory"),
 }
+_VARIANT = re.compile(r"^(mkfs|ringi)\..*|^(python|pip)[\d.]+$|^(deploy)[._-].*")
+_SHORT_FLAGS = re.compile(r"-[a-zA-Z]+")
 _REDIS_CLIENTS = ("redis-cli", "valkey-cli")
 
 
 def check_call(call: Call, reads: bool, wrapper: bool, scope: Scope, report: Report) -> set[Effect]:
     """Reports the command's findings and returns its effects."""
     effects: set[Effect] = set()
-    program = re.sub(
-        r"^(mkfs|ringi)\..*|^(python|pip)[\d.]+$|^(deploy)[._-].*", r"\1\2\3", call.program.lower()
-    )
+    program = _VARIANT.sub(r"\1\2\3", call.program.lower())
     if program in ("git", "gh", "glab"):
         call = _without_prose(call)
     words = [word.text for word in call.args]
@@ -183,8 +183,7 @@ def _applies(
 
 def _has_flag(call: Call, letters: str, *names: str) -> bool:
     return any(
-        word.text.startswith(names)
-        or (re.fullmatch(r"-[a-zA-Z]+", word.text) and set(word.text) & set(letters))
+        word.text.startswith(names) or (_SHORT_FLAGS.fullmatch(word.text) and set(word.text) & set(letters))
         for word in call.args
     )
 
