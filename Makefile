@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(shell command -v uv 2>/dev/null)
 PIP := $(if $(UV),"$(UV)" pip install --python $(BIN)/python,$(BIN)/python -m pip --disable-pip-version-check install)
 
-.PHONY: install demo test bench lint constraints
+.PHONY: install demo test bench chaos lint constraints
 
 install: .venv/installed
 
@@ -16,6 +16,9 @@ test: .venv/installed-dev
 
 bench: .venv/installed-dev
 	@$(BIN)/python -m benchmarks
+
+chaos: .venv/installed-dev
+	@$(BIN)/python -m benchmarks.chaos
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """An RQ worker that lives in a thread, so that one process can wait on many model calls."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -94,3 +95,5 @@ class ThreadWorker(SimpleWorker):
 
 
 logging.getLogger("rq.worker").setLevel(logging.WARNING)
+# While Redis fails, RQ would print a traceback for every thread and job. The lookout reports it in a line.
+logging.getLogger("rq.worker").addFilter(lambda _record: not isinstance(sys.exception(), RedisError))

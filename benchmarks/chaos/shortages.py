@@ -61,17 +61,17 @@ def _endure(rig, begin, end, cause):
                 end()
 
     _, (told, ended_at) = play_during(rig, trouble)
-    return told_truly(rig, judge(rig).require_no_findings(), told, cause, ended_at)
+    return _told_truly(rig, judge(rig).require_no_findings(), told, cause, ended_at)
 
 
-def told_truly(rig, outcome, told, cause, ended_at):
+def _told_truly(rig, outcome, told, cause, ended_at):
     for who, words in told.items():
         outcome.require(f"Redis {cause}" in words, f"{who} was not told the cause: {words!r}")
         outcome.notes.append(f"{who} was told: {words}")
-    ran = {run["job"]: run["at"] for run in rig.journal.all("ran")}
-    waits = [ran.get(f"job-{_PROBES + number}", 0) - ended_at for number in range(len(PLATFORMS))]
-    outcome.require(min(waits) > 0, "a card that was open throughout did not run afterwards")
-    outcome.notes.append(f"Those four cards were allowed and had run {max(waits):.1f} s after it ended.")
+    denied = {end["job"]: end["at"] for end in rig.journal.all("ended") if end["refusal"] == "DeniedByPerson"}
+    waits = [denied.get(f"job-{_PROBES + number}", 0) - ended_at for number in range(len(PLATFORMS))]
+    outcome.require(min(waits) > 0, "a card that was open throughout could not be answered afterwards")
+    outcome.notes.append(f"All four answers had reached their agents {max(waits):.1f} s after it ended.")
     return outcome
 
 
@@ -81,7 +81,7 @@ class Probes:
     def __init__(self, rig):
         self._rig, self._go, self._waiting = rig, threading.Event(), set()
         self._pool = ThreadPoolExecutor(len(PLATFORMS))
-        self._stories = [simple(_PROBES + n, platform, "allow") for n, platform in enumerate(PLATFORMS)]
+        self._stories = [simple(_PROBES + n, platform, "deny") for n, platform in enumerate(PLATFORMS)]
 
     def __enter__(self):
         for story in self._stories:

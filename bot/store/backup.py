@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from ringi.bot.store.backup_file import BackupFile, Key
 from ringi.bot.store.connection import Store, seconds
 from ringi.bot.store.ledger import Ledger
+from ringi.bot.store.reads import Read, Reads
 
 # What only describes running processes, or works once and may have been used by the time of a restore.
 PASSING = (
@@ -138,13 +139,13 @@ def kind_of(name: str) -> str:
 
 def _requests(store: Store, ledger: Ledger) -> Iterator[tuple[str, str, list[Key]]]:
     for ids in ledger.pages(0, store.now()):
-        with store.binary.pipeline() as pipeline:
-            for request_id in ids:
-                pipeline.hgetall(store.key("request", request_id)).lrange(
-                    store.key("events", request_id), 0, -1
-                )
-            replies = pipeline.execute()
-        for request_id, fields, events in zip(ids, replies[::2], replies[1::2], strict=True):
+        reads: list[Read] = []
+        for request_id in ids:
+            reads.append(("HGETALL", store.key("request", request_id)))
+            reads.append(("LRANGE", store.key("events", request_id), "0", "-1"))
+        replies = Reads(store.binary).get(*reads)  # Not a MULTI, which a full Redis refuses.
+        for request_id, flat, events in zip(ids, replies[::2], replies[1::2], strict=True):
+            fields = dict(zip(flat[::2], flat[1::2], strict=True))
             if b"revision" in fields and events:
                 words = _texts(word for pair in fields.items() for word in pair)
                 keys = [

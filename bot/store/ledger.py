@@ -11,6 +11,7 @@ from ringi.bot.requests.request import FORMAT, Request, State
 from ringi.bot.requests.states import Change
 from ringi.bot.store.connection import Store, seconds
 from ringi.bot.store.outbox import Outbox
+from ringi.bot.store.reads import Read, read_each
 from ringi.bot.store.transaction import Transaction
 
 _PAGE = 200
@@ -53,11 +54,11 @@ class Ledger:
 
     def entries(self, request_ids: Sequence[str]) -> list[Entry | Fault | None]:
         """Exactly as stored, all at one instant. None where nothing is."""
-        with self._store.binary.pipeline() as pipeline:
-            for request_id in request_ids:
-                pipeline.hmget(self._key(request_id), "record", "proposal")
-                pipeline.lrange(self._store.key("events", request_id), 0, -1)
-            replies = pipeline.execute(raise_on_error=False)
+        reads: list[Read] = []
+        for request_id in request_ids:
+            reads.append(("HMGET", self._key(request_id), "record", "proposal"))
+            reads.append(("LRANGE", self._store.key("events", request_id), "0", "-1"))
+        replies = read_each(self._store.binary, reads)
         return [_entry(*row) for row in zip(request_ids, replies[::2], replies[1::2], strict=True)]
 
     def pages(self, since: float, until: float, newest_first: bool = False) -> Iterator[list[str]]:

@@ -43,5 +43,10 @@ class Reads:
         return list(self._redis.eval(_SCRIPT, 0, json.dumps(reads, ensure_ascii=False)))
 
 
+def read_each(redis: Any, reads: list[Read]) -> list[Any]:
+    """At one instant, with an error in place of any that fails. Unlike a MULTI, it needs no free memory."""
+    return list(redis.eval(_SCRIPT.replace(".call", ".pcall"), 0, json.dumps(reads, ensure_ascii=False)))
+
+
 def instant(time_reply: list[str]) -> float:
     return int(time_reply[0]) + int(time_reply[1]) / 1e6
