@@ -148,7 +148,7 @@ class Intake:
                     Tally(self.store).count_unused_call(verdict.model_use)
 
     def requeue_lost_reviews(self, older_than: float) -> None:
-        for request_id in self.reviews.lost(self.ledger.reviewing_ids(older_than)):
+        for request_id in self.reviews.lost(lambda: self.ledger.reviewing_ids(older_than)):
             log.warning("The review of %s was lost with its worker. Queueing it again.", request_id)
             self.reviews.enqueue(request_id)
 

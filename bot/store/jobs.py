@@ -1,5 +1,7 @@
 """RQ queues. A job carries one id; the truth about it is in the store."""
 
+import time
+from collections.abc import Callable
 from typing import Any
 
 from rq import Queue
@@ -7,7 +9,9 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
 from ringi.bot.store.connection import Store
-from ringi.bot.store.lease import Lease
+from ringi.bot.store.lease import Lease, untaken
+
+_HANDOVER_SECONDS = 0.25
 
 
 class JobQueue:
@@ -37,12 +41,24 @@ class JobQueue:
 
     def lease(self, subject: str) -> Lease:
         """Held by the worker that is running the job."""
-        return Lease(self._store, f"{self._name}:{subject}")
+        return Lease(self._store, self._lease_name(subject))
 
-    def lost(self, subjects: list[str]) -> list[str]:
-        """Those whose job is neither waiting nor running."""
+    def lost(self, owed: Callable[[], list[str]]) -> list[str]:
+        """The owed subjects whose job is neither waiting nor running."""
+        if not (suspects := self._unattended(owed())):
+            return []
+        # A job looks lost between its queue and its lease, and when it has only just ended.
+        time.sleep(_HANDOVER_SECONDS)
+        suspects, still_owed = self._unattended(suspects), set(owed())
+        return [subject for subject in suspects if subject in still_owed]
+
+    def _unattended(self, subjects: list[str]) -> list[str]:
         waiting = set(self.rq.get_job_ids()) if subjects else set()
-        return [s for s in subjects if self._job_id(s) not in waiting and not self.lease(s).is_taken()]
+        leases = {self._lease_name(s): s for s in subjects if self._job_id(s) not in waiting}
+        return [leases[name] for name in untaken(self._store, list(leases))]
+
+    def _lease_name(self, subject: str) -> str:
+        return f"{self._name}:{subject}"
 
     def _job_id(self, subject: str) -> str:
         return f"{self._name}-{subject}"

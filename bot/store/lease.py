@@ -32,6 +32,11 @@ def release_all() -> None:
             lease.release()
 
 
+def untaken(store: Store, names: list[str]) -> list[str]:
+    holders = store.redis.mget([store.key("lease", name) for name in names]) if names else []
+    return [name for name, holder in zip(names, holders, strict=True) if holder is None]
+
+
 class Lease:
     def __init__(self, store: Store, name: str) -> None:
         self._redis = store.redis

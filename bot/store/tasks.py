@@ -53,5 +53,5 @@ class Tasks:
                 transaction.commit()
 
     def requeue_lost(self) -> None:
-        for subject in self.queue.lost(self._store.redis.hkeys(self._owed)):
+        for subject in self.queue.lost(lambda: self._store.redis.hkeys(self._owed)):
             self.queue.enqueue(subject)
