@@ -2,8 +2,10 @@
 
 import errno
 import os
+import resource
 import socket
 import threading
+from contextlib import suppress
 
 import uvicorn
 
@@ -12,6 +14,7 @@ from ringi.adapters.web.changes import Changes
 from ringi.bot.core import Core
 
 BACKLOG = 4096
+OPEN_FILES = 65_536
 
 
 class _Uvicorn(uvicorn.Server):
@@ -40,6 +43,7 @@ class WebServer:
 
     def start(self) -> None:
         """Returns once listening. With port 0, `port` then holds the one that the system chose."""
+        _allow_many_sockets()
         app = create_app(self._core)
         config = uvicorn.Config(
             app,
@@ -71,6 +75,15 @@ class WebServer:
             server.should_exit = True
             thread.join()
             self._running = None
+
+
+def _allow_many_sockets() -> None:
+    """Each waiting agent holds one, and a process usually starts with a limit of 1,024 or 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        with suppress(ValueError):  # macOS has a lower ceiling than it reports.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,0 +1,87 @@
+"""Work that must not grow with idle threads, with other cards or with a backlog."""
+
+import resource
+
+from rq import Worker
+
+from ringi.bot.cards.ports import Place
+from ringi.bot.store.jobs import JobQueue
+from ringi.bot.store.outbox import Outbox
+from ringi.workers.pool import WorkerPool
+from tests.standins.model import Model
+from tests.support.waiting import until
+
+
+def test_idle_threads_share_one_wait_and_still_all_take_work(make_stack, monkeypatch):
+    with Model().hang() as model:
+        stack = make_stack([], review_threads=6, **model.settings())
+        binary, waits, most = stack.core.store.binary, [], []
+        wait = binary.blmove
+
+        def counted(queue, *arguments):
+            waits.append(queue)
+            most.append(waits.count(queue))
+            try:
+                return wait(queue, *arguments)
+            finally:
+                waits.remove(queue)
+
+        monkeypatch.setattr(binary, "blmove", counted)
+        pool = WorkerPool(stack.core)
+        pool.start()
+        try:
+            until(lambda: Worker.count(queue=stack.gate.intake.reviews.rq) == 6 and waits)
+            requests = [stack.propose(user_messages=["Write to finance@example.com"]) for _ in range(6)]
+            until(lambda: len(model.requests) == 6, what="six calls at once")
+            model.reply("allow").release()
+            for request in requests:
+                stack.wait_for(request, "approved")
+        finally:
+            pool.stop(grace=0)
+    assert max(most) == 1
+
+
+def test_only_a_job_that_stays_unattended_is_lost(make_stack):
+    queue = JobQueue(make_stack([]).core.store, "errands", "unused.function")
+    queue.enqueue("waiting")
+    looks = iter([["waiting", "running", "ended", "gone"], ["waiting", "running", "gone"]])
+    with queue.lease("running").held():
+        assert queue.lost(lambda: next(looks)) == ["gone"]
+
+
+def test_a_new_message_loads_only_the_cards_that_it_closes(make_stack, monkeypatch):
+    stack = make_stack([])
+    outdated = stack.propose()
+    stack.propose(origin="background")
+    stack.propose(conversation="web:elsewhere")
+    ledger, loaded = stack.gate.ledger, set()
+    load = ledger.load_many
+    monkeypatch.setattr(ledger, "load_many", lambda ids, *rest: loaded.update(ids) or load(ids, *rest))
+
+    assert stack.gate.close_for_message("web:owner", Place("web:owner", True), outdated.agent) == 1
+
+    assert loaded == {outdated.id}
+    assert not list(ledger.from_chat("web:owner", outdated.agent, None))
+
+
+def test_a_change_rings_only_its_own_platforms_bell(make_stack):
+    store = make_stack([]).core.store
+    slack, discord = Outbox(store, "slack"), Outbox(store, "discord")
+    with slack.bell.listening() as slack_rang, discord.bell.listening() as discord_rang:
+        assert slack_rang(20) and discord_rang(20)  # For whatever came before they listened.
+        transaction = store.transaction()
+        slack.add(transaction, "slack:C1", "card:req_1", store.now())
+        transaction.commit()
+        assert slack_rang(20) and not slack_rang(0) and not discord_rang(0)
+
+
+def test_the_web_server_raises_a_low_limit_on_open_files(make_stack):
+    from ringi.adapters.web.server import OPEN_FILES
+
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1000, limits[1]))
+    try:
+        make_stack(["web"])
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] in (OPEN_FILES, limits[1])
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
