@@ -66,7 +66,8 @@ def _questions(told: Answers) -> Iterator[tuple[str, str]]:
     yield "Proposed", moment(told.proposed_at)
     yield "Approved", moment(told.approved_at) if told.approved_at else "No"
     reported = f"reported {moment(told.reported_at)}" if told.reported_at else "no report"
-    yield "Ran", f"{moment(told.ran_at)} ({told.execution}); {reported}" if told.ran_at else "No"
+    unclaimed = "Not known" if told.state == "unknown" else "No"  # A restore has closed it.
+    yield "Ran", f"{moment(told.ran_at)} ({told.execution}); {reported}" if told.ran_at else unclaimed
     for name in ("provider", "account", "environment"):
         differs = f" (but proposed with {told.proposed_with[name]})" if name in told.proposed_with else ""
         yield name.capitalize(), (getattr(told, name) or "Not stated") + differs

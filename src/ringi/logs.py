@@ -15,6 +15,8 @@ from pydantic import SecretStr
 from ringi.bot.logcontext import current_request, request_id_in, request_id_of
 from ringi.bot.requests import journal
 from ringi.bot.review.masking import mask
+from ringi.config.bot import Connector
+from ringi.config.organisation import Hook
 from ringi.config.settings import Settings
 
 # Shorter values, such as the "none" given to a local model, would blank out ordinary words.
@@ -95,7 +97,8 @@ def _is_wanted(record: logging.LogRecord) -> bool:
 
 def _secrets(settings: Settings) -> Iterator[str]:
     values = [value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)]
-    for table in (*settings.hooks, *settings.connectors):
+    tables: list[Hook | Connector] = [*settings.hooks, *settings.connectors]
+    for table in tables:
         values += [os.environ.get(name, "") for name in (*table.env, table.token_env) if name]
         values += [table.url.get_secret_value()] if table.url else []
     yield from values

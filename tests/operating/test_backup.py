@@ -5,8 +5,10 @@ import pytest
 
 from ringi.bot.agent.routines.book import Book
 from ringi.bot.agent.routines.webhooks import Delivery, Webhooks
+from ringi.bot.audit.answers import answers
 from ringi.bot.audit.reading import Selection, read
 from ringi.bot.audit.verifying import verify
+from ringi.bot.audit.words import in_words
 from ringi.bot.cards.card import card
 from ringi.bot.errors import Conflict, Invalid
 from ringi.bot.metrics.tally import NONE, Tally
@@ -113,6 +115,8 @@ def test_no_request_that_was_unfinished_can_run_after_a_restore(make_core, take)
             new.gate.answer(request.id, OWNER, True)
         with pytest.raises(Conflict):
             new.gate.claim(request.id, request.digest, "mine")
+    told = dict(in_words(answers(new.gate.ledger.entry(allowed.id))))
+    assert told["Ran"] == "Not known"
     assert new.gate.get(denied.id) == gate.get(denied.id)
     assert new.gate.propose(proposal(), idempotency_key="2").id == allowed.id
     assert new.gate.propose(proposal()).verdict.layer == "denied_before"

@@ -104,6 +104,21 @@ def test_lines_and_errors_name_the_request_in_hand(core, logged):
     assert [line.get("request_id") for line in read()] == [ID, ID, ID, None]
 
 
+def test_a_failed_review_and_a_failed_route_name_their_request(make_stack, logged, api, monkeypatch):
+    def fail(*_):
+        raise RuntimeError(TOKEN)
+
+    monkeypatch.setattr("ringi.bot.review.prompt.write_case", fail)
+    monkeypatch.setattr("ringi.bot.store.ledger.Ledger.events", fail)
+    stack, read = make_stack(("web", "worker"), reviewer_model="unused"), logged(log_level="error")
+    request = stack.wait_for(stack.propose(), "pending")
+    assert api(stack).get(f"/v1/requests/{request.id}/events").status_code == 500
+    stack.stop()
+    lines = [line for line in read() if "RuntimeError" in line.get("traceback", "")]
+    assert [line["logger"] for line in lines] == ["ringi.bot.review.reviewer", "uvicorn.error"]
+    assert {line["request_id"] for line in lines} == {request.id} and TOKEN not in str(lines)
+
+
 @pytest.mark.parametrize(("level", "expected"), [("debug", 4), ("Info", 3), ("warning", 2), ("error", 0)])
 def test_the_level_never_lets_a_librarys_payloads_through(logged, level, expected):
     read, chatty = logged(log_level=level), logging.getLogger("chatty")

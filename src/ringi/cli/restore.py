@@ -11,13 +11,13 @@ if TYPE_CHECKING:
 REPORT = """\
 Restored the backup of {when}.
 
-  Requests   {done.requests:,}, of which {done.closed:,} unfinished: now closed as unknown, and never run
+  Requests   {done.requests:,}, of which {done.closed:,} unfinished: now closed as unknown, and will not run
   Bot runs   {done.runs:,} unfinished: now ended, with a note in each conversation
   Routines   {done.routines:,}: each goes on from its next time, and skips what it missed
   Audit      {audit}
 
 Rules, members, keys and routines are as they were then. Before you start Ringi, revoke or
-remove again whatever has been since. Everyone must sign in to the inbox again."""
+remove again whatever was taken away since. Everyone must sign in to the inbox again."""
 
 
 def restore(file: Annotated[Path, typer.Argument(help="A file that `ringi backup` wrote.")]) -> None:
