@@ -34,6 +34,7 @@ def direct_route(access: Access) -> type[APIRoute]:
     class DirectRoute(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             in_full = super().get_route_handler()
+            endpoint: Callable[..., Response] = self.endpoint
             takes_key = bool(self.dependant.header_params)
 
             async def handle(request: Request) -> Response:
@@ -44,7 +45,7 @@ def direct_route(access: Access) -> type[APIRoute]:
                 sent, body = await bearer(request), await request.body()
                 given = request.path_params | ({"key": key} if takes_key else {})
                 return await run_in_threadpool(
-                    lambda: self.endpoint(agent=agent_of(access, sent), body=body, **given)
+                    lambda: endpoint(agent=agent_of(access, sent), body=body, **given)
                 )
 
             return handle
