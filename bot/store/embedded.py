@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 _SOCKET_PATH_BYTES = 100  # macOS allows 104, and Linux 108.
 _PATIENCE = 10
 _WATCH_EVERY = 0.25
+# The server records its own id, as a signal may end this process at any point after it has forked.
+_RECORD_AND_RUN = 'printf %s $$ > server.lock && exec "$@"'
 
 
 class EmbeddedRedis:
@@ -111,9 +113,11 @@ class EmbeddedRedis:
         }
         program = self._program or find_server(self._home)
         with locked(self._server_lock) as lock, (self._folder / "redis.log").open("ab") as output:
+            lock.truncate(0)
+            words = (word for name, value in options.items() for word in (f"--{name}", value))
             # In its own session, so that Ctrl-C reaches Ringi alone and Redis stops last.
             self._child = subprocess.Popen(
-                [program, *(word for name, value in options.items() for word in (f"--{name}", value))],
+                ["/bin/sh", "-c", _RECORD_AND_RUN, "redis", program, *words],
                 cwd=self._folder,
                 env={"LC_ALL": "C"},
                 stdin=subprocess.DEVNULL,
@@ -122,8 +126,6 @@ class EmbeddedRedis:
                 pass_fds=[lock.fileno()],
                 start_new_session=True,
             )
-            lock.truncate(0)
-            lock.write(str(self._child.pid))
 
     def _answers(self) -> bool:
         """Waits for as long as the server lives and is still loading its data."""
@@ -143,12 +145,12 @@ class EmbeddedRedis:
     def _end(self) -> None:
         """Every write is already on disk, so even the second signal loses nothing."""
         for ending in (signal.SIGTERM, signal.SIGKILL):
-            if is_locked(self._server_lock) and (leader := self._server_lock.read_text()):
-                # The whole group: a child that is rewriting the log holds the lock too.
-                with suppress(ProcessLookupError):
-                    os.killpg(int(leader), ending)
-            deadline = time.monotonic() + _PATIENCE
+            deadline, leader = time.monotonic() + _PATIENCE, ""
             while is_locked(self._server_lock) and time.monotonic() < deadline:
+                if not leader and (leader := self._server_lock.read_text()):
+                    # The whole group: a child that is rewriting the log holds the lock too.
+                    with suppress(ProcessLookupError):
+                        os.killpg(int(leader), ending)
                 time.sleep(0.02)
         if is_locked(self._server_lock):
             raise RedisUnavailable(f"a Redis in {self._folder} will not stop; end it, then try again")

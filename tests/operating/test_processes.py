@@ -2,14 +2,19 @@
 
 import json
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+from ringi.bot.store.embedded import EmbeddedRedis
 from ringi.bot.store.lease import Lease
 from ringi.bot.store.locks import is_locked
 from ringi.workers.pool import WorkerPool
 from tests.assistant.conftest import ALICE
 from tests.assistant.script import BOT, call
 from tests.operating.conftest import MAIL, scrape
+from tests.running.prepare import redis_program
 from tests.standins.model import Model
 from tests.support.stack import API_KEY
 from tests.support.waiting import until
@@ -113,3 +118,18 @@ def test_a_stopping_chat_process_gives_up_its_platform_at_once(machine, make_sta
         assert chat.ends(signal.SIGINT) == 0
     assert not lease.is_taken() and "Traceback" not in chat.output
     assert env["TELEGRAM_BOT_TOKEN"] not in chat.output
+
+
+def test_a_signal_just_as_redis_is_spawned_leaves_none_behind(tmp_path, monkeypatch):
+    spawn, children = subprocess.Popen, []
+
+    def interrupted(*arguments, **options):
+        children.append(spawn(*arguments, **options))
+        raise KeyboardInterrupt
+
+    server = EmbeddedRedis(tmp_path, redis_program())
+    monkeypatch.setattr(subprocess, "Popen", interrupted)
+    with pytest.raises(KeyboardInterrupt), server.running():
+        pytest.fail("It started.")
+    children[0].wait(10)
+    assert not is_locked(tmp_path / "redis/server.lock")
