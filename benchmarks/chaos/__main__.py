@@ -3,6 +3,7 @@
 import argparse
 import json
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -71,6 +72,7 @@ def main():
         parser.error(f"there is no scenario {unknown.pop()!r}; choose from {', '.join(SCENARIOS)}")
     if given.requests < 12:
         parser.error("--requests must be 12 or more, to leave room for every kind of kill")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no process or mount is left behind.
     passed = [run(name, given.seed, given.requests) for name in given.scenarios or SCENARIOS]
     return 0 if all(passed) else 1
 

@@ -1,6 +1,7 @@
 """An agent's process. Each line of input starts an executor on the real client; its output is their log."""
 
 import json
+import logging
 import os
 import sys
 import threading
@@ -45,6 +46,7 @@ def serve(client, order):
 
 
 if __name__ == "__main__":
+    logging.basicConfig(filename="agents.log")
     shared = ringi.Client()
     for text in sys.stdin:
         threading.Thread(target=serve, args=(shared, json.loads(text)), daemon=True).start()
