@@ -17,6 +17,8 @@ class Lineage:
 
     def placed(self, proposal: Proposal, agent: str) -> Proposal:
         """A sub-agent's card goes where its parent's would, unless it names a place."""
+        if proposal.replaces and self._relative("replaces", proposal.replaces, proposal, agent).private:
+            proposal = proposal.but(delivery="private")  # Its card shows what the private version held.
         if not proposal.parent:
             return proposal
         parent = self._relative("parent", proposal.parent, proposal, agent)
