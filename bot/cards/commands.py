@@ -9,6 +9,7 @@ from ringi.bot.cards.ports import Actor, Message
 from ringi.bot.cards.view import Reply
 from ringi.bot.errors import Invalid
 from ringi.bot.requests.gate import Gate
+from ringi.bot.requests.messages import close_earlier
 
 
 def on_or_off(word: str, command: str) -> bool:
@@ -31,7 +32,7 @@ class CardCommands:
         desk.listeners.append(self._close_outdated)
 
     def _close_outdated(self, message: Message) -> None:
-        self.gate.close_for_message(message.actor.person, message.actor.place, BUILT_IN_BOT)
+        close_earlier(self.gate, BUILT_IN_BOT, message.actor.person, message.actor.place, message.message_id)
 
     def _open(self, actor: Actor, _text: str) -> Reply:
         ledger = self.gate.ledger

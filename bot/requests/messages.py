@@ -22,14 +22,17 @@ def close_outdated(gate: Gate, agent: str, message: NewMessage) -> int:
     gate.access.require_agent(agent, message.requester)
     if platform_of(message.conversation) != platform_of(message.requester):
         raise Invalid("conversation: name a conversation on the requester's platform.")
+    place = Place(message.conversation, message.private)
+    return close_earlier(gate, agent, message.requester, place, message.message_id)
+
+
+def close_earlier(gate: Gate, agent: str, person: str, place: Place, message_id: str | None) -> int:
     heard_at = gate.store.now()
-    if message.message_id:
+    if message_id:
         # Platforms redeliver, and a message must not close the card that it gave rise to.
-        name = fingerprint([agent, message.requester, message.conversation, message.message_id])
-        key = gate.store.key("heard", name)
+        key = gate.store.key("heard", fingerprint([agent, person, place.conversation, message_id]))
         with gate.store.redis.pipeline() as pipeline:
             heard_at = float(
                 pipeline.set(key, heard_at, nx=True, ex=_REDELIVERY_SECONDS).get(key).execute()[1]
             )
-    place = Place(message.conversation, message.private)
-    return gate.close_for_message(message.requester, place, agent, before=heard_at)
+    return gate.close_for_message(person, place, agent, before=heard_at)
