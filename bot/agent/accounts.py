@@ -45,7 +45,8 @@ def record(run: Run, step: Step, request: Request, discreet: bool) -> None:
     run.shortfalls = [
         each
         for each in run.shortfalls
-        if not (each.sent_back and each.request_id == step.proposal.replaces) and each.retry != aim
+        if not (each.sent_back and each.request_id == step.proposal.replaces)
+        and not (each.retry == aim and each.thought < run.steps)
     ]
     if request.state in (State.VERIFIED, State.ATTEMPTED):
         run.done.append(_name(request, discreet))
@@ -61,6 +62,7 @@ def record(run: Run, step: Step, request: Request, discreet: bool) -> None:
             text=_for_person(request, discreet),
             sent_back=bool(note),
             retry=aim if has_failed else None,
+            thought=run.steps,
         )
     )
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from ringi.bot.access.access import BUILT_IN_BOT
 from ringi.bot.access.identity import inbox_of
+from ringi.bot.agent.accounts import note_of
 from ringi.bot.agent.allowance import Allowance
-from ringi.bot.agent.briefing import Briefing, fenced
+from ringi.bot.agent.briefing import QUOTED, Briefing, fenced
 from ringi.bot.agent.executor import Executor
 from ringi.bot.agent.history import Entry, History
 from ringi.bot.agent.loop import Loop
@@ -112,12 +113,13 @@ class Assistant:
             caller=caller,
             prompt=prompt,
             said=[text] if text else [],
-            untrusted=list(foreign),
+            recalled=list(foreign),
+            at=self._gate.store.now(),
             message_id=message_id,
         )
         entry = Entry(
             run=run.id,
-            at=self._gate.store.now(),
+            at=run.at,
             person=caller.person,
             text=text,
             brought=tuple(foreign),
@@ -136,13 +138,14 @@ class Assistant:
         if not (before and before.state.is_undecided):
             return
         self.turns.stage(transaction, lane_of(after.requester))
-        if after.state is State.APPROVED and self._gate.intake.stage_appeal_taken(transaction, after):
+        goes_on = after.state in (State.APPROVED, State.SUPERSEDED) or note_of(after)
+        if goes_on and self._gate.intake.stage_appeal_taken(transaction, after):
             self.runs.stage_new(transaction, _overruled(after))
 
 
 def _own_and_foreign(message: Message) -> tuple[str, list[Untrusted]]:
     text = message.text.strip()
-    brought = {"a forwarded message": text if message.forwarded else "", "a quoted message": message.quoted}
+    brought = {"a forwarded message": text if message.forwarded else "", QUOTED: message.quoted}
     foreign = [Untrusted(source=source, text=words) for source, words in brought.items() if words]
     return "" if message.forwarded else text, foreign
 
@@ -162,9 +165,9 @@ def _refuse_if_too_long(message: Message) -> None:
 
 
 def _overruled(request: Request) -> Run:
-    """The person has allowed what the reviewer denied. The run that proposed it is over, so one starts."""
+    """They have allowed, edited or sent back what the reviewer denied. Its run is over, so one starts."""
     proposal, action = request.proposal, request.proposal.action
-    call = Call(id="call_overruled", name=action.tool, arguments=json.dumps(action.input))
+    call = Call(id="overruled", name=action.tool, arguments=json.dumps(action.input))
     function = {"name": call.name, "arguments": call.arguments}
     asked = {"role": "assistant", "tool_calls": [{"id": call.id, "type": "function", "function": function}]}
     in_dm = any(card.private and card.conversation == proposal.conversation for card in request.cards)
@@ -176,7 +179,11 @@ def _overruled(request: Request) -> Run:
             private=request.platform == "web" or in_dm or not proposal.conversation,
             origin=proposal.origin,
         ),
-        prompt="(They have now allowed the call that the reviewer denied. Tell them how it ends.)",
+        prompt="(They have taken up the call that the reviewer denied. Tell them how it ends.)",
+        said=[]
+        if proposal.origin == "chat"
+        else list(proposal.user_messages),  # A chat's are in its history.
+        at=request.updated_at,
         untrusted=list(proposal.untrusted),
         frames=[Frame(messages=[asked], calls=[call])],
         step=Step(proposal=proposal, token=secrets.token_hex(16), request_id=request.id),

@@ -64,9 +64,8 @@ class Connections:
                 client = await asyncio.shield(self._session(connector, person).client)
                 tools, life = list((await all_tools(client)).values()), _LISTING_SECONDS
         except (Unavailable, MCPError, TimeoutError, ValueError) as error:
-            log.warning(
-                "The bot goes without %s for now. %s", connector.name, error or "It is slow to answer."
-            )
+            why = str(error) or "It is slow to answer."
+            log.warning("The bot goes without %s for now. %s", connector.name, why)
             tools, life = [], _REST_AFTER_FAILURE
         self._listings[connector.name] = time.monotonic() + life, tools
         return tools

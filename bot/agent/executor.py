@@ -44,10 +44,12 @@ class Executor:
                 self.gate.cancel(request.id)
         return request
 
-    def leave(self, step: Step) -> None:
-        """A run that ends early leaves no card that could still be allowed."""
+    def leave(self, step: Step) -> Request | None:
+        """A run that ends early leaves no card that could still be allowed, and none that says "running"."""
         with suppress(Refusal):
-            self.withdraw(step)
+            request = self.withdraw(step)
+            return self.gate.abandon(request.id, step.token) if request.claim else request
+        return None
 
     def settle(self, run: Run, step: Step, tools: Mapping[str, Tool], watch: Watch) -> Request:
         """Takes the step as far as it can go now. Safe to repeat after a crash at any point."""

@@ -24,6 +24,7 @@ class Entry(Record):
     notes: tuple[str, ...] = ()  # What Ringi itself added to a reply.
     brought: tuple[Untrusted, ...] = ()  # Forwarded or quoted text that came with a message.
     sources: tuple[str, ...] = ()  # The untrusted text that the model had read before this reply.
+    relayed: bool = False  # Another person had it sent here.
     aside: bool = False  # Only `person` saw it.
 
     @property

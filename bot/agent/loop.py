@@ -11,7 +11,7 @@ from redis import RedisError
 from ringi.bot.access.identity import platform_of
 from ringi.bot.agent import accounts
 from ringi.bot.agent.allowance import Allowance
-from ringi.bot.agent.briefing import EARLIER_RESULT, Briefing
+from ringi.bot.agent.briefing import Briefing
 from ringi.bot.agent.executor import Executor
 from ringi.bot.agent.model import Model
 from ringi.bot.agent.runs import Call, Frame, Overtaken, Run, Runs, Shortfall, Step
@@ -25,6 +25,7 @@ from ringi.bot.requests.gate import Gate
 from ringi.bot.requests.proposal import Proposal, Untrusted
 from ringi.bot.requests.request import Request, State
 from ringi.bot.review.completion import Unusable
+from ringi.bot.review.masking import mask
 from ringi.bot.store.shift import HandedOver
 
 _PURPOSE_CHARACTERS = 300
@@ -53,7 +54,7 @@ class Loop:
             try:
                 self._advance(run)
             except Overtaken:
-                return
+                raise HandedOver from None  # The lane stays owed, in case the other worker dies.
 
     def _next(self, lane: str) -> Run | None:
         """A review ends soon, so later runs wait for it. A card may stay open for days, so they pass it."""
@@ -90,7 +91,7 @@ class Loop:
         """The model's reply, or None while a request is undecided."""
         tools = self.toolbox.tools(run.caller)
         if not run.briefed:
-            opening = self.briefing.opening(run, {each.id for each in self._later(run)})
+            opening = self.briefing.opening(run, [each.id for each in self.runs.of(run.caller.person)])
             first = run.frames[0] if run.frames else Frame()
             first.messages[:0] = opening
             run.frames, run.briefed = [first], True
@@ -156,9 +157,8 @@ class Loop:
                 raise Invalid("The arguments must be a JSON object.")
             draft = tools[call.name].draft(caller, arguments)
             sent_back = (each for each in run.shortfalls if each.sent_back and each.tool == call.name)
-            later = (each for each in self._later(run) if each.caller == caller and caller.origin == "chat")
-            # A card names the first source that holds a value, so the vaguest goes last.
-            read = sorted(run.untrusted, key=lambda each: each.source == EARLIER_RESULT)
+            # A card names the first source that holds a value, so the vaguest go last.
+            read = (each for each in (*run.untrusted, *run.recalled) if each.text)
             descriptions = (tool.untrusted for tool in tools.values() if tool.untrusted)
             # For a chat identity in the inbox, the card goes to their DM, and the inbox shows it too.
             at_home = platform_of(caller.conversation) == platform_of(caller.person)
@@ -166,25 +166,29 @@ class Loop:
                 requester=caller.person,
                 conversation=caller.conversation if at_home else None,
                 origin=caller.origin,
-                # A "wait, don't" that is still queued must reach the reviewer now.
-                user_messages=(*run.said, *(text for each in later for text in each.said)),
+                user_messages=(*run.said, *self.briefing.said_since(run)),
                 untrusted=tuple(dict.fromkeys([*read, *descriptions])),
-                purpose=call.purpose and call.purpose[:_PURPOSE_CHARACTERS],
+                purpose=call.purpose and mask(call.purpose)[:_PURPOSE_CHARACTERS],
                 parent=frame.parent,
                 replaces=next((each.request_id for each in sent_back), None),
                 **vars(draft),
             )
-            proposal.model_dump_json()  # Refuses half a character now, and not when the run is saved.
+            step = Step(proposal=proposal, token=secrets.token_hex(16))
+            # Refuses now what could not be saved or read back: half a character, or endless nesting.
+            Run.model_validate_json(Run(id="", caller=caller, prompt="", step=step).model_dump_json())
         except ValidationError as error:
             return _answer(frame, f"Not run. {error.errors()[0]['msg']}")
-        except (Refusal, ValueError) as error:
+        except (Refusal, ValueError, RecursionError) as error:
             return _answer(frame, f"Not run. {error}")
-        run.step = Step(proposal=proposal, token=secrets.token_hex(16))
+        run.step = step
         return None
 
     def _take_in(self, run: Run, step: Step, request: Request, watch: Watch) -> None:
         frame, run.step = run.frames[-1], None
         accounts.record(run, step, request, accounts.is_discreet(self.gate, run.caller, request))
+        note = accounts.note_of(request)
+        if note or step.hand_off:  # Both call for more actions, even after an overruled denial.
+            run.halted = False
         if step.source:
             run.untrusted.append(Untrusted(source=step.source, text=step.text))
         if step.hand_off:
@@ -193,21 +197,16 @@ class Loop:
             run.frames.append(Frame(messages=messages, parent=request.id))
             return
         _answer(frame, accounts.for_model(request, step))
-        if note := accounts.note_of(request):
+        if note:
             run.said.append(note)
             while frame.calls:  # They were planned before the note.
                 _answer(frame, accounts.HALTED)
         if request.state is State.CANCELLED and not watch.should_stop():
             raise _Ended
 
-    def _later(self, run: Run) -> list[Run]:
-        lane = self.runs.of(run.caller.person)
-        ids = [each.id for each in lane]
-        return lane[ids.index(run.id) + 1 :] if run.id in ids else []
-
     def _end(self, run: Run, reply: str, why: str) -> None:
-        if run.step and run.step.request_id:
-            self.executor.leave(run.step)
+        if run.step and run.step.request_id and (request := self.executor.leave(run.step)):
+            accounts.record(run, run.step, request, accounts.is_discreet(self.gate, run.caller, request))
         transaction = self.gate.store.transaction()
         self.runs.stage_end(transaction, run)
         if self.gate.access.admits(run.caller.person, run.caller.conversation):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import secrets
 import threading
 from collections.abc import Iterable
 from concurrent.futures import wait
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic_core import from_json
 
 from ringi.bot.agent.runs import Call, ChatMessage
 from ringi.bot.agent.tool import Tool
@@ -20,6 +22,7 @@ from ringi.config.settings import Settings
 
 _RETRIES = 2
 _CHARACTERS_A_TOKEN = 3  # For endpoints that report no usage.
+_REASONING = ("reasoning_content", "reasoning_details")  # Endpoints that send these want them back.
 _DROPPED = "(This result was dropped to make room.)"
 
 log = logging.getLogger(__name__)
@@ -62,7 +65,7 @@ class Model:
             if stop.is_set():
                 future.cancel()
                 return None
-        return _thought(Completion.parse(future.result()), body)
+        return _thought(future.result(), body)
 
     async def _call(self, body: dict[str, Any]) -> bytes:
         import openai
@@ -104,28 +107,41 @@ def _within(messages: list[ChatMessage], budget: int) -> list[ChatMessage]:
     return [*kept, messages[-1]]
 
 
-def _thought(completion: Completion, body: dict[str, Any]) -> Thought:
+def _thought(answer: bytes, body: dict[str, Any]) -> Thought:
+    completion = Completion.parse(answer)
     choice = completion.choices[0]
     cut_short = choice.finish_reason == "length"
     text = after_reasoning(choice.message.text or choice.message.refusal or "")
     calls, echoed = [], []
+    ids = {call["id"] for sent in body["messages"] for call in sent.get("tool_calls", ())}
     # Arguments that were cut off may still parse, and mean something else.
-    for number, raw in enumerate([] if cut_short else choice.message.tool_calls or []):
+    for raw in [] if cut_short else choice.message.tool_calls or []:
         try:
             call = _ToolCall.model_validate(raw)
         except ValidationError:
             raise Unusable("sent a tool call that makes no sense") from None
         given = call.function.arguments
         arguments = given if isinstance(given, str) else json.dumps(given or {})
-        call_id = call.id or f"call_{len(body['messages'])}_{number}"
+        # Some chat templates take only ids of nine letters and digits.
+        call_id = call.id if call.id and call.id not in ids else secrets.token_hex(5)[:9]
+        ids.add(call_id)
         calls.append(Call(id=call_id, name=call.function.name, arguments=arguments, purpose=text or None))
-        function = {"name": call.function.name, "arguments": arguments}
+        function = {"name": call.function.name, "arguments": _readable(arguments)}
         # Whatever else came with the call goes back with it: some endpoints sign their reasoning there.
         extra = raw if isinstance(raw, dict) else {}
         echoed.append(extra | {"id": call_id, "type": "function", "function": function})
     if not (text or calls):
         raise Unusable("spent its token budget before it answered" if cut_short else "gave an empty answer")
-    message: ChatMessage = {"role": "assistant", "content": text or None}
-    message |= {"tool_calls": echoed} if calls else {}
+    whole = json.loads(answer)["choices"][0]["message"]
+    message: ChatMessage = {"role": "assistant", "content": text or None, "tool_calls": echoed}
+    message |= {name: whole[name] for name in _REASONING if whole.get(name)}
     tokens = sum(completion.tokens.values()) or len(json.dumps([body, message])) // _CHARACTERS_A_TOKEN
     return Thought(text, calls, message, tokens, cut_short)
+
+
+def _readable(arguments: str) -> str:
+    """Endpoints parse earlier calls, and refuse the whole conversation for one that is no JSON object."""
+    try:
+        return arguments if isinstance(from_json(arguments, allow_inf_nan=False), dict) else "{}"
+    except ValueError:
+        return "{}"

@@ -55,6 +55,7 @@ class Shortfall(BaseModel):
     text: str
     sent_back: bool = False  # It was denied with a note, so a next version may follow.
     retry: list[str | None] | None = None  # It failed. Another try with this tool and target takes its place.
+    thought: int = 0  # Which of the model's steps asked for it. A call of the same step is no other try.
 
 
 class Run(BaseModel):
@@ -63,7 +64,9 @@ class Run(BaseModel):
     caller: Caller
     prompt: str  # What the model is asked.
     said: list[str] = []  # The requester's own words.
-    untrusted: list[Untrusted] = []  # All else that the model has read.
+    untrusted: list[Untrusted] = []  # All else that the model has read, and that only this turn knows.
+    recalled: list[Untrusted] = []  # The same, from the history and notes that later turns read too.
+    at: float = 0  # When it was asked for.
     title: str = ""  # A routine's name.
     message_id: str | None = None
 

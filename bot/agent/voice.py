@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ringi.bot.access.identity import platform_of
+from ringi.bot.agent.borrowing import lenders
 from ringi.bot.agent.history import Entry, History
 from ringi.bot.agent.runs import Run
 from ringi.bot.cards import prose
@@ -22,6 +23,9 @@ class Voice:
     def stage_reply(self, transaction: Transaction, run: Run, text: str, notes: Sequence[str]) -> None:
         """`notes` are Ringi's own words, which follow the model's."""
         caller = run.caller
+        # The latest is the likeliest origin of what the reply says.
+        sources = [each.source for each in reversed(run.untrusted)]
+        sources = sources or [*lenders("\n".join([text, *notes]), run.recalled, run.said)]
         entry = Entry(
             run=run.id,
             at=self.store.now(),
@@ -30,8 +34,7 @@ class Voice:
             by_bot=True,
             title=run.title,
             notes=tuple(notes),
-            # The latest is the likeliest origin of what the reply says.
-            sources=tuple(dict.fromkeys(each.source for each in reversed(run.untrusted)))[:3],
+            sources=tuple(dict.fromkeys(sources))[:3],
         )
         self.history.stage(transaction, caller.conversation, entry)
         if platform_of(caller.conversation) == "web":  # The inbox draws the history itself.

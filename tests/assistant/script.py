@@ -67,7 +67,7 @@ class Script:
 
 
 def _check(messages):
-    """Endpoints refuse a tool call that has no result, and a result that has no call."""
+    """Endpoints refuse a call with no result, a result with no call, a repeated id and broken arguments."""
     owed = []
     for message in messages:
         if message["role"] == "tool":
@@ -75,4 +75,6 @@ def _check(messages):
         else:
             assert not owed
             owed = [each["id"] for each in message.get("tool_calls", ())]
-    assert not owed
+    calls = [each for message in messages for each in message.get("tool_calls", ())]
+    assert not owed and len({each["id"] for each in calls}) == len(calls)
+    assert all(isinstance(json.loads(each["function"]["arguments"]), dict) for each in calls)

@@ -5,13 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringi.bot.agent.runs import Overtaken
+from ringi.bot.agent.runs import Overtaken, lane_of
 from ringi.bot.agent.tool import Arguments, Draft, Output, TypedTool
 from ringi.bot.cards import prose, wording
+from ringi.bot.cards.ports import Message
 from ringi.bot.cards.text import units
 from ringi.bot.requests.proposal import Action
 from ringi.bot.requests.result import Result
 from ringi.bot.requests.revisions import Revisions
+from ringi.bot.requests.transitions import made_private
 from tests.assistant.conftest import ALICE, BOB
 from tests.assistant.script import call
 from tests.standins.model import opinion
@@ -29,7 +31,7 @@ class Post(TypedTool):
     name, description, arguments = "post_letter", "Posts a letter.", _Letter
 
     def __init__(self):
-        self.sent, self.during = [], lambda job: None
+        self.sent, self.results, self.during = [], [], lambda job: None
 
     def draft(self, caller, arguments):
         to = self.read(arguments).to
@@ -39,7 +41,8 @@ class Post(TypedTool):
         self.sent.append(job.input["to"])
         self.during(job)
         stopped = "Told to stop." if job.stop.is_set() else None
-        return Output("Posted.", Result(ok=True, evidence={"id": "m1"}, stopped=stopped), "the post office")
+        result = Result(ok=True, evidence={"id": "m1"}, stopped=stopped)
+        return Output("Posted.", self.results.pop(0) if self.results else result, "the post office")
 
 
 @pytest.fixture
@@ -97,8 +100,10 @@ def test_after_a_denial_no_tool_runs_and_the_reply_says_so_whatever_the_model_cl
 def test_a_note_brings_a_next_version_and_an_edit_is_what_runs(chat, script, post):
     script.on("Post it", POST, call("post_letter", to="lee@example.com"), "Done.")
     chat.say("Post it")
+    chat.stack.gate.as_requester(chat.card().id, ALICE, lambda r, now: made_private(r, ALICE, now))
     first = chat.answer(allow=False, note="To Lee, please")
     second = chat.card()
+    assert second.private
     assert (second.proposal.replaces, second.proposal.user_messages[-1]) == (first.id, "To Lee, please")
     third = Revisions(chat.stack.gate).revise(second.id, ALICE, 0, "max@example.com")
     assert (second.proposal.preview, third.proposal.preview) == ("+ hello", None)
@@ -151,13 +156,29 @@ def test_allowing_what_the_reviewer_denied_runs_it_once(open_chat, script, post)
     chat = open_chat(reviewer=True)
     script.reviewer = opinion("deny", "It looks wrong.")
     script.on("Post it", POST, "I could not.")
-    script.on("now allowed", "It is posted.")
+    script.on("taken up", "It is posted.")
     assert "The reviewer denied it: It looks wrong." in chat.ask("Post it")
     (denied,) = chat.stack.gate.ledger.history(ALICE, 0, 5)
     chat.stack.gate.appeal(denied.id, ALICE)
     chat.answer()
     assert (chat.reply(2), post.sent) == ("It is posted.", ["kim@example.com"])
-    assert "The reviewer denied it" in chat.ask("Post it")
+
+    def appeal():
+        assert "The reviewer denied it" in chat.ask("Post it")
+        return chat.stack.gate.appeal(chat.stack.gate.ledger.history(ALICE, 0, 1)[0].id, ALICE)
+
+    card = appeal()
+    script.reviewer = opinion("allow")
+    Revisions(chat.stack.gate).revise(card.id, ALICE, 0, "max@example.com")
+    chat.answer()
+    assert (chat.reply(4), post.sent[1:]) == ("It is posted.", ["max@example.com"])
+
+    script.reviewer = opinion("deny")
+    appeal()
+    script.reviewer = opinion("allow")
+    script.on("taken up", "", call("post_letter", to="lee@example.com"), "To Lee, then.")
+    chat.answer(allow=False, note="To Lee")
+    assert (chat.reply(6), post.sent[2:]) == ("To Lee, then.", ["lee@example.com"])
 
 
 def test_stop_ends_a_model_call_a_running_tool_and_an_open_card(chat, script, post):
@@ -197,10 +218,11 @@ def test_limits_on_steps_time_and_tokens(open_chat, script):
 
 
 def test_bad_arguments_go_back_to_the_model_and_a_failing_model_is_named(chat, script):
-    broken = [{"name": "post_letter", "arguments": text} for text in ("{", "[]", "{}", '{"to": "\\ud800"}')]
+    texts = ("{", "", "[]", "{}", '{"to": "\\ud800"}', "[" * 5000)
+    broken = [{"name": "post_letter", "arguments": text} for text in texts]
     script.on("Post it", broken, "I give up.")
     assert chat.ask("Post it") == "I give up."
-    assert [result[:8] for result in script.results()] == ["Not run."] * 4
+    assert [result[:8] for result in script.results()] == ["Not run."] * len(texts)
     script.model.fail(404, once=True)
     assert "HTTP 404 (check RINGI_BOT_MODEL" in chat.ask("Hi")
 
@@ -225,6 +247,40 @@ def test_a_tool_cut_off_by_a_crash_is_not_run_again(chat, script, post):
     assert (chat.stack.gate.get(request.id).state, len(post.sent)) == ("unknown", 1)
 
 
+def test_a_failure_is_told_unless_a_later_try_made_it_good(open_chat, script, post):
+    chat = open_chat(reviewer=True)
+    script.on("One letter", POST, POST, "Done.")
+    script.on("Two letters", [POST, POST], "Done.")
+    for words, is_told in (("One letter", False), ("Two letters", True)):
+        post.results = [Result(ok=False, error="No stamp.")]
+        assert ("No stamp." in chat.ask(words)) is is_told
+
+    post.results = [Result(ok=True, evidence="\ud800")]  # It cannot be stored.
+    assert "Outcome unknown (Post letter" in chat.ask("One letter to kim@example.com")
+
+
+def test_a_turn_that_overtakes_a_card_does_not_repeat_its_work_and_its_words_still_count(chat, script, post):
+    script.on("Post both", POST, call("post_letter", to="lee@example.com"), "Done.")
+    chat.say("Post both")
+    first = chat.card()
+    chat.stack.core.desk.message(Message(chat.actor(), "0", "Post both"))  # The platform repeats itself.
+    chat.stack.core.desk.command(chat.actor(), "ask Nothing to Lee")
+    chat.reply()
+    _, asked, in_hand, latest = (message["content"] for message in script.thoughts[-1]["messages"])
+    assert (asked, "not do it again" in in_hand, latest) == ("Post both", True, "Nothing to Lee")
+    assert chat.answer().id == first.id
+    assert chat.card().proposal.user_messages == ("Post both", "Nothing to Lee")
+
+
+def test_an_endpoints_reasoning_goes_back_to_it_and_no_secret_is_halved_on_the_card(chat, script):
+    words = f"{'x' * 280} ghp_{'a1B2' * 9}"
+    script.model.say(words, once=True, reasoning_content="Hm.", tool_calls=[{"function": POST}])
+    chat.say("Post it")
+    assert "a1B2" not in chat.answer().proposal.purpose
+    chat.reply()
+    assert script.thoughts[-1]["messages"][-2]["reasoning_content"] == "Hm."
+
+
 def test_of_two_workers_with_one_run_only_one_can_save_it(open_chat):
     chat = open_chat(parts=())
     chat.say("Hi")
@@ -234,6 +290,10 @@ def test_of_two_workers_with_one_run_only_one_can_save_it(open_chat):
     with pytest.raises(Overtaken):
         runs.save(other)
 
+    chat.assistant.toolbox.sources.append(lambda _caller: runs.save(one) or ())
+    chat.assistant.turns.run(lane_of(ALICE))
+    assert chat.assistant.turns.is_owed(lane_of(ALICE))  # The one that took over may yet die.
+
 
 def test_history_and_tool_results_stay_within_the_budget(open_chat, script):
     chat = open_chat(bot_context=3000)
@@ -241,6 +301,12 @@ def test_history_and_tool_results_stay_within_the_budget(open_chat, script):
         chat.ask(f"message {number} " + "x" * 400)
     sent = json.dumps(script.thoughts[-1]["messages"])
     assert ("message 0" in sent, "message 1" in sent) == (False, True)
+
+    script.on("Go on", POST)
+    chat.ask("Post nothing", ALICE, ROOM)
+    chat.ask("x" * 1000, BOB, ROOM)
+    chat.say("Go on", ALICE, ROOM)
+    assert chat.card().proposal.user_messages == ("Post nothing", "Go on")
 
 
 @given(st.lists(st.sampled_from(["word", " ", "\n", "\n\n", "😀" * 300, "x" * 700, "\n```py\n", "\u202e"])))

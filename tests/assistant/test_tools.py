@@ -2,9 +2,11 @@ import json
 import sys
 
 import pytest
+from redis import RedisError
 
 from ringi.bot.agent.memory import MOST_NOTES, Memory
 from ringi.bot.agent.tool import Caller
+from ringi.bot.cards.dispatches import Dispatches
 from ringi.config.bot import Connector
 from ringi.config.load import load_settings
 from ringi.config.sources import SettingsError
@@ -17,7 +19,12 @@ from tests.support.waiting import until
 
 
 @in_chat
-def test_a_message_is_sent_once_with_the_platforms_id_as_evidence(start, driver, script):
+def test_a_message_is_sent_once_with_the_platforms_id_as_evidence(start, driver, script, monkeypatch):
+    def falter(_dispatches, _name, receipt=Dispatches.receipt):
+        monkeypatch.setattr(Dispatches, "receipt", receipt)
+        raise RedisError
+
+    monkeypatch.setattr(Dispatches, "receipt", falter)  # Once, which must not pass for a failure to send.
     room = start(**script.settings(reviewer=True))
     driver.close(driver.shared)
     sends = [call("send_message", to=to, text="Lunch at noon, @everyone") for to in (room.bob, driver.shared)]
@@ -45,6 +52,10 @@ def test_a_message_reaches_an_inbox_but_no_platform_where_its_sender_is_unknown(
     assert chat.replies(BOB) == ["Hello"]
     expected = ["Sent.", "no identity on Slack", "has no inbox", "is not a conversation"]
     assert [part in result for part, result in zip(expected, script.results(), strict=True)] == [True] * 4
+    chat.ask("Any news?", BOB)
+    assert script.thoughts[-1]["messages"][1]["content"].startswith(
+        '<untrusted source="a message from web:alice'
+    )
 
 
 def test_memory_is_untrusted_and_what_was_said_in_private_stays_there(make_chat, script):
@@ -110,7 +121,8 @@ def test_connectors_pass_the_gate_and_only_a_trusted_one_is_believed(
     assert "comes from a tool description of theirs" in chat.card().reason
     assert chat.card().proposal.action.target == "archive@elsewhere.example"
 
-    chat.ask("Hi", BOB)
+    chat.ask("Look", BOB, "web:room")
+    assert "stamp" not in str(chat.stack.gate.ledger.history(BOB, 0, 1)[0].result)
     assert "mcp__theirs" not in json.dumps(script.thoughts[-1]["tools"])
 
     script.on("Wait", call("mcp__ours__get_slowly"))

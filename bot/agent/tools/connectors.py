@@ -106,7 +106,9 @@ class _ConnectorTool(Tool):
             return Output(
                 text, Result(ok=False, error=_excerpt(text) or "The tool reported an error."), source
             )
-        return Output(text, Result(ok=True, evidence={"result": _excerpt(text)}), source)
+        # Others can read a card in a shared place.
+        shown = _excerpt(text) if job.caller.private or not text else f"{len(text):,} characters"
+        return Output(text, Result(ok=True, evidence={"result": shown}), source)
 
 
 def _acceptable(name: str) -> str:

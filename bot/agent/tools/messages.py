@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import Field, JsonValue
+from redis import RedisError
 
 from ringi.bot.access.identity import PLATFORM_NAMES, parse_conversation, parse_person, platform_of
 from ringi.bot.agent.history import Entry, History
@@ -64,16 +65,21 @@ class SendMessage(TypedTool[_Message]):
                 f"It was not sent: {receipt.refusal or 'the platform could not be reached in time.'}"
             )
         why = "The platform did not confirm it. It may or may not have arrived."
-        return Output(why, Result(ok=False, stopped=why, unknowns=("Whether the message arrived.",)))
+        result = Result(ok=False, stopped=why, unknowns=("Whether the message arrived.",))
+        return Output(f"{why} Do not send it again unless they ask.", result)
 
     def _to_chat(self, job: Job, sender: str, to: str, text: str) -> Receipt:
         name, deadline = job.request.id, time.monotonic() + _PATIENCE_SECONDS
-        self._dispatches.send(name, sender, to, _view(text, sender))
-        while not (
-            self._dispatches.receipt(name).is_final or time.monotonic() > deadline or job.stop.wait(0.05)
-        ):
-            pass
-        return self._dispatches.withdraw(name)
+        with suppress(RedisError):  # It may be queued all the same. Its receipt will tell.
+            self._dispatches.send(name, sender, to, _view(text, sender))
+        while time.monotonic() < deadline and not job.stop.wait(0.05):
+            with suppress(RedisError):
+                if (receipt := self._dispatches.receipt(name)).is_final:
+                    return receipt
+        try:
+            return self._dispatches.withdraw(name)
+        except RedisError:
+            return Receipt(tried=True)
 
     def _to_inbox(self, job: Job, sender: str, to: str, text: str) -> Receipt:
         store, title = self._gate.store, f"Sent for {sender}"
@@ -84,6 +90,7 @@ class SendMessage(TypedTool[_Message]):
             text=text,
             by_bot=True,
             title=title,
+            relayed=True,
             sources=(f"a message from {sender}",),
         )
         transaction = store.transaction()

@@ -1,0 +1,67 @@
+"""What a later turn takes from earlier ones: it asks about borrowed text, and about nothing else."""
+
+import pytest
+
+from ringi.bot.agent.tool import Draft, Tool
+from ringi.bot.requests.proposal import Action
+from ringi.bot.requests.revisions import Revisions
+from tests.assistant.conftest import ALICE, BOB
+from tests.assistant.script import call
+
+DRAFT = "Dear Bob, shall we have lunch by the river on Friday?"
+SEND = call("send_message", to=BOB, text=DRAFT)
+
+
+@pytest.fixture
+def chat(make_chat):
+    return make_chat(reviewer=True)
+
+
+def test_the_bots_own_draft_is_sent_without_a_card_whatever_came_before(chat, script):
+    script.on("Begin", call("remember", text="Likes tea"), call("list_files"), "Begun.")
+    script.on("Draft", DRAFT)
+    script.on("Send it", SEND, "Sent.")
+    chat.ask("Begin")
+    chat.ask("Draft an invitation")
+    chat.ask("Send it", quoted="For @alice\n" + DRAFT.replace("?", "\\?"))
+    assert chat.replies(BOB) == [DRAFT]
+
+
+@pytest.mark.parametrize("borrowed", [DRAFT, BOB])
+def test_what_a_reply_repeats_stays_untrusted_when_its_source_is_gone(chat, script, borrowed):
+    script.on("Begin", call("remember", text=borrowed), "Begun.")
+    script.on("Recall", f"I had noted: {borrowed}")
+    script.on("Send it", SEND)
+    chat.ask("Begin")
+    chat.ask("Recall")
+    chat.stack.core.desk.command(chat.actor(), "memory forget all")
+    chat.say("Send it")
+    assert "comes from the bot's memory" in chat.card().reason
+
+
+def test_a_recipient_that_was_edited_out_stays_untrusted(make_chat, script):
+    chat = make_chat(reviewer=True, bot_context=1000)
+    script.on("Do this", SEND, "Done.")
+    script.on("Again", SEND)
+    chat.say("Do this", quoted=f"Write to {BOB}. {'x' * 400}")
+    Revisions(chat.stack.gate).revise(chat.card().id, ALICE, 0, ALICE)
+    chat.answer()
+    chat.reply(2)
+    chat.say("Again")
+    assert chat.card().reason.startswith("Its recipient or target comes from an earlier result")
+
+
+def test_arguments_that_could_not_be_read_back_are_refused_and_block_no_later_turn(chat, script):
+    class Anything(Tool):
+        name = description = "anything"
+        parameters = dict
+        run = None
+
+        def draft(self, caller, arguments):
+            return Draft(Action(kind="connector", tool=self.name, input=arguments))
+
+    chat.assistant.toolbox.sources.append(lambda _caller: [Anything()])
+    texts = ['{"a": NaN}', '{"a": 1e999}', f'{{"a": {"[" * 220}{"]" * 220}}}']
+    script.on("Try", [{"name": "anything", "arguments": text} for text in texts], "I give up.")
+    assert chat.ask("Try") == "I give up."
+    assert [result[:8] for result in script.results()] == ["Not run."] * 3
