@@ -83,15 +83,15 @@ def add_member_routes(router: APIRouter, core: Core, door: Door, pages: Pages) -
         return Members(core.gate, session.person)
 
     def draw(session: Session, status: int, **values: object) -> Response:
-        requests = Oversight(core.gate).waiting(session.person)
+        requests, request_count = Oversight(core.gate).oldest(session.person, _REQUESTS_SHOWN)
         page = {
             "session": session,
             "section": "/members",
             "waiting": core.lists.count_open(session.person),
             "access": overview(core.gate),
             "agent_keys": core.access.keys.all(),
-            "requests": requests[:_REQUESTS_SHOWN],
-            "request_count": len(requests),
+            "requests": requests,
+            "request_count": request_count,
             "permissions": PERMISSIONS,
             "kinds": KINDS,
             "shown": wording.line,

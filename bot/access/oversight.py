@@ -1,5 +1,6 @@
 """What managers can do about other people's requests: see that they exist, and cancel them."""
 
+import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -31,6 +32,19 @@ class Oversight:
         self.gate.access.require(manager, "manage")
         glimpses = {request.id: _glimpse(request) for request in self._undecided()}
         return sorted(glimpses.values(), key=lambda glimpse: glimpse.created_at)
+
+    def oldest(self, manager: str, limit: int) -> tuple[list[Glimpse], int]:
+        """The start of `waiting`, and how many wait in all. It loads no others."""
+        self.gate.access.require(manager, "manage")
+        store = self.gate.store
+        with store.redis.pipeline(transaction=False) as pipeline:
+            for person in self._people():
+                for key in (store.key("reviewing", person), store.key("open", person)):
+                    pipeline.zrange(key, 0, limit - 1, withscores=True).zcard(key)
+            replies = pipeline.execute()
+        since = {request_id: at for rows in replies[::2] for request_id, at in rows}
+        requests, _ = self.gate.ledger.load_many(heapq.nsmallest(limit, since, key=since.__getitem__))
+        return [_glimpse(request) for request in requests], sum(replies[1::2])
 
     def cancel(self, person: str, request_id: str) -> str:
         """Anyone may cancel their own."""
@@ -69,12 +83,15 @@ class Oversight:
         return self.close(actor, "Its requester no longer has the access that it needs.", is_affected)
 
     def _undecided(self) -> Iterator[Request]:
+        for person in self._people():
+            yield from self.gate.ledger.undecided(person)
+
+    def _people(self) -> set[str]:
         store, people = self.gate.store, set()
         for index in ("reviewing", "open"):
             prefix = store.key(index, "")
             people |= {key.removeprefix(prefix) for key in store.redis.scan_iter(f"{prefix}*", count=5000)}
-        for person in people:
-            yield from self.gate.ledger.undecided(person)
+        return people
 
 
 def _glimpse(request: Request) -> Glimpse:

@@ -15,6 +15,8 @@ from ringi.bot.cards.view import Code, Line, Link, Reply, View
 from ringi.bot.core import Core
 from ringi.bot.requests.gate import Gate
 
+_REQUESTS_LISTED = 100
+
 
 def add_members(core: Core) -> None:
     members = MemberCommands(core.gate)
@@ -76,10 +78,15 @@ class MemberCommands:
             return notice(oversight.cancel(actor.person, request_id))
         if "manage" not in self.gate.access.permissions(actor.person):
             return notice("Say /ringi cancel ID. A card's details show its id.")
+        oldest, count = oversight.oldest(actor.person, _REQUESTS_LISTED)
         lines = tuple(
             Line(each.id, wording.line(f"{each.requester} · {each.what} · from {each.agent} · {each.state}"))
-            for each in oversight.waiting(actor.person)
+            for each in oldest
         )
+        if count > _REQUESTS_LISTED:
+            lines += (
+                Line("", f"These are the oldest of {count:,}. `ringi members requests` lists them all."),
+            )
         return Reply(view=View("Say /ringi cancel ID", lines)) if lines else notice("No requests are open.")
 
     def _privately(self, actor: Actor, view: View) -> Reply:

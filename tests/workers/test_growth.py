@@ -4,6 +4,7 @@ import resource
 
 from rq import Worker
 
+from ringi.bot.access.oversight import Oversight
 from ringi.bot.cards.ports import Place
 from ringi.bot.store.jobs import JobQueue
 from ringi.bot.store.outbox import Outbox
@@ -62,6 +63,16 @@ def test_a_new_message_loads_only_the_cards_that_it_closes(make_stack, monkeypat
 
     assert loaded == {outdated.id}
     assert not list(ledger.from_chat("web:owner", outdated.agent, None))
+
+
+def test_a_manager_gets_the_oldest_requests_of_everyone_and_their_number(make_stack):
+    stack = make_stack([], owners=("web:ada",))
+    ids = [stack.propose(person).id for person in ("web:ada", "web:owner", "web:owner", "web:ada", "web:ada")]
+    stack.gate.cancel(ids[1])
+
+    oldest, count = Oversight(stack.gate).oldest("web:owner", 2)
+
+    assert ([each.id for each in oldest], count) == ([ids[0], ids[2]], 4)
 
 
 def test_a_change_rings_only_its_own_platforms_bell(make_stack):
