@@ -48,9 +48,16 @@ class Restored:
     faults: list[Fault]
 
 
-def restore(core: Core, file: BackupFile, build: Callable[[Settings], Core]) -> Restored:
+def restore(
+    core: Core, file: BackupFile, build: Callable[[Settings], Core], nothing_ran_since: bool = False
+) -> Restored:
     """Raises a `Refusal`, and then has changed nothing."""
-    taken_at = file.check()
+    taken_at, stopped = file.check()
+    if nothing_ran_since and not stopped:
+        raise Conflict(
+            "Ringi was running when this backup was taken, so things may have run since. Stop it and take "
+            "another, or restore this one without --nothing-ran-since."
+        )
     in_use = Conflict(
         f"This Redis already holds data under the prefix “{core.store.prefix}”, so nothing was restored. "
         "Use a new RINGI_HOME, an empty Redis or another RINGI_REDIS_PREFIX."
@@ -64,8 +71,11 @@ def restore(core: Core, file: BackupFile, build: Callable[[Settings], Core]) -> 
             raise Conflict("Another `ringi restore` is at work on this Redis. Wait until it ends.")
         try:
             _discard(draft)  # A restore that was killed leaves its draft.
-            backup.load(draft.store, (key for key in file.read() if backup.kind_of(key.name) not in _OWED))
-            runs, closed, routines = _end_runs(draft), _close_requests(draft), _skip_occurrences(draft)
+            left_out = () if nothing_ran_since else _OWED
+            backup.load(draft.store, (key for key in file.read() if backup.kind_of(key.name) not in left_out))
+            runs = closed = routines = 0
+            if not nothing_ran_since:
+                runs, closed, routines = _end_runs(draft), _close_requests(draft), _skip_occurrences(draft)
             faults = [found for found in verify(draft.gate) if isinstance(found, Fault)]
             requests = draft.store.redis.zcard(draft.store.key("requests"))
             if not backup.move_in(draft.store, core.store):

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
-from ringi.bot.store.backup_file import BackupFile, Key
+from ringi.bot.store.backup_file import BackupFile, Header, Key
 from ringi.bot.store.connection import Store, seconds
 from ringi.bot.store.ledger import Ledger
 from ringi.bot.store.reads import Read, Reads
@@ -65,7 +65,7 @@ each_key(prefix, function(key, name, kind, id)
   local type = redis.call('TYPE', key).ok
   if type ~= 'none' then keys[#keys + 1] = {name, type, redis.call('PTTL', key), readers[type](key)} end
 end)
-return {now, stale, keys}
+return {now, redis.call('ZCOUNT', prefix .. 'processes', now[1], '+inf'), stale, keys}
 """
 _MOVE_IN = """
 -- ARGV: the prefix to fill, the kinds that may be there already, and the prefix to take from.
@@ -90,7 +90,7 @@ def back_up(store: Store, ledger: Ledger, file: BackupFile) -> int:
         for request_id, revision, keys in _requests(store, ledger):
             copied[request_id] = revision
             ahead.writelines(request_id.encode() + b" " + key.line for key in keys)
-        now, stale, rest = _run(store, _SNAPSHOT, _as_table(PASSING), json.dumps(copied))
+        now, processes, stale, rest = _run(store, _SNAPSHOT, _as_table(PASSING), json.dumps(copied))
         taken_at, outdated = seconds((int(now[0]), int(now[1]))), set(stale)
 
         def lines() -> Iterator[bytes]:
@@ -102,7 +102,7 @@ def back_up(store: Store, ledger: Ledger, file: BackupFile) -> int:
                 expires_at = round(taken_at * 1000) + life if life >= 0 else None
                 yield Key(name.decode(), type_.decode(), expires_at, _texts(words)).line
 
-        file.write(taken_at, lines())
+        file.write(Header(taken_at, stopped=not processes), lines())
     return len(copied) - len(outdated) + sum(name.startswith(b"request:") for name, *_ in rest)
 
 

@@ -33,14 +33,19 @@ class Key(NamedTuple):
         return json.dumps(self).encode() + b"\n"
 
 
+class Header(NamedTuple):
+    taken_at: float
+    stopped: bool  # No process of Ringi's was running.
+
+
 @dataclass(frozen=True)
 class BackupFile:
     path: Path
     secret: bytes
 
-    def write(self, taken_at: float, lines: Iterable[bytes]) -> None:
+    def write(self, about: Header, lines: Iterable[bytes]) -> None:
         """Whole or not at all, and readable by its owner alone."""
-        header = {"ringi_backup": FORMAT, "taken_at": taken_at, "key_proof": self._proof}
+        header = {"ringi_backup": FORMAT, **about._asdict(), "key_proof": self._proof}
         signature = hmac.new(self.secret, first := json.dumps(header).encode() + b"\n", "sha256")
         with tempfile.TemporaryDirectory(prefix=".ringi-", dir=self.path.parent) as folder:
             draft = Path(folder, "backup")
@@ -63,11 +68,12 @@ class BackupFile:
         except (gzip.BadGzipFile, EOFError, zlib.error):
             return False
 
-    def check(self) -> float:
-        """Reads all of it, and gives the time at which it was taken. Raises `Invalid`."""
+    def check(self) -> Header:
+        """Reads all of it. Raises `Invalid`."""
         deque(self.read(), 0)
         with gzip.open(self.path) as file:
-            return float(json.loads(file.readline())["taken_at"])
+            header = json.loads(file.readline())
+        return Header(header["taken_at"], header.get("stopped", False))
 
     def read(self) -> Iterator[Key]:
         """Raises `Invalid`, at the latest in place of ending."""

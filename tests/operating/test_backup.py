@@ -18,6 +18,8 @@ from ringi.bot.requests.result import Result
 from ringi.bot.restoring import restore
 from ringi.bot.store import backup
 from ringi.bot.store.backup_file import BackupFile
+from ringi.cli.services import started
+from ringi.diagnosis.presence import Presence, running
 from ringi.wiring import build_core
 from tests.assistant import routines
 from tests.assistant.conftest import ALICE, BOB
@@ -97,17 +99,17 @@ def test_no_request_that_was_unfinished_can_run_after_a_restore(make_core, take)
     old, new = make_core(), make_core()
     gate = old.gate
     pending, paused, allowed, denied = (gate.propose(proposal(), idempotency_key=str(n)) for n in range(4))
-    passed, overdue, running = (gate.propose(proposal(command="ls")) for _ in range(3))
+    passed, overdue, claimed = (gate.propose(proposal(command="ls")) for _ in range(3))
     reviewing = make_core(redis_prefix=old.store.prefix, reviewer_model="unused").gate.propose(proposal())
     gate.updater.apply(paused.id, lambda request, now: transitions.paused(request, OWNER, now))
     gate.answer(denied.id, OWNER, False)
     gate.answer(allowed.id, OWNER, True)
-    gate.claim(running.id, running.digest, "mine")
+    gate.claim(claimed.id, claimed.digest, "mine")
     age(gate, overdue, 3600)
 
     done = restore(new, take(old), build_core)
     assert (done.requests, done.closed, done.faults) == (8, 7, [])
-    for request in (pending, paused, allowed, passed, overdue, running, reviewing):
+    for request in (pending, paused, allowed, passed, overdue, claimed, reviewing):
         closed = new.gate.get(request.id)
         shown = str(card(closed, private=True, preview=True))
         assert closed.state == "unknown" and "restored from a backup" in shown and "Nothing ran" not in shown
@@ -120,7 +122,7 @@ def test_no_request_that_was_unfinished_can_run_after_a_restore(make_core, take)
     assert new.gate.get(denied.id) == gate.get(denied.id)
     assert new.gate.propose(proposal(), idempotency_key="2").id == allowed.id
     assert new.gate.propose(proposal()).verdict.layer == "denied_before"
-    assert new.gate.report(running.id, Result(ok=False), "mine").state == "failed"
+    assert new.gate.report(claimed.id, Result(ok=False), "mine").state == "failed"
     assert not faults(new)
 
 
@@ -151,6 +153,26 @@ def test_no_run_occurrence_or_event_is_taken_up_after_a_restore(make_chat, make_
     until(lambda: not new.assistant.runs.of(ALICE))
     assert len(script.thoughts) == thoughts + 1 and new.assistant.history.read(BOB, BOB) == []
     assert routines.latest(empty, due).next_at > empty.store.now()
+
+
+def test_a_move_keeps_all_that_was_unfinished_if_ringi_was_stopped(make_chat, make_core, script, take):
+    old, empty = make_chat(), make_core()
+    core = old.stack.core
+    script.on("Tell Bob", call("send_message", to=BOB, text="Lunch is at one."), "I told him.")
+    old.say("Tell Bob")
+    old.card()
+    approved = core.gate.propose(proposal(command="ls"))
+    old.stack.stop()
+    with started(Presence(core.settings, core.store)), pytest.raises(Conflict, match="was running"):
+        restore(empty, take(core), build_core, nothing_ran_since=True)
+    until(lambda: not running(core.store))
+
+    assert restore(empty, take(core), build_core, nothing_ran_since=True).closed == 0
+    new = make_chat(redis_prefix=empty.store.prefix)
+    assert new.stack.gate.claim(approved.id, approved.digest).state == "executing"
+    new.answer()
+    assert new.reply() == "I told him." and len(new.assistant.history.read(BOB, BOB)) == 1
+    assert not faults(empty)
 
 
 def test_a_restore_that_is_refused_or_fails_changes_nothing(core, make_core, take, monkeypatch):

@@ -18,9 +18,27 @@ Restored the backup of {when}.
 
 Rules, members, keys and routines are as they were then. Before you start Ringi, revoke or
 remove again whatever was taken away since. Everyone must sign in to the inbox again."""
+MOVED = """\
+Restored the backup of {when}, with all that was unfinished.
+
+  Requests   {done.requests:,}
+  Audit      {audit}
+
+Never start the old copy, or use --nothing-ran-since with this file, again: an approval could
+then run twice. Everyone must sign in to the inbox again."""
 
 
-def restore(file: Annotated[Path, typer.Argument(help="A file that `ringi backup` wrote.")]) -> None:
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file that `ringi backup` wrote.")],
+    nothing_ran_since: Annotated[
+        bool,
+        typer.Option(
+            "--nothing-ran-since",
+            help="For a move: Ringi was stopped for the backup, and has not run on this data since. "
+            "Open cards, approvals and the bot's turns go on.",
+        ),
+    ] = False,
+) -> None:
     """Fill an empty store from a backup. What was unfinished in it is closed, and never runs."""
     from ringi.bot import restoring
     from ringi.bot.audit.verifying import signing_key
@@ -36,10 +54,10 @@ def restore(file: Annotated[Path, typer.Argument(help="A file that `ringi backup
     with open_core(settings) as core:
         if processes := running(core.store):
             raise Failure(f"{processes[0]} is running on this store. Stop it, and restore into an empty one.")
-        done = restoring.restore(core, BackupFile(file, signing_key(settings)), build_core)
+        done = restoring.restore(core, BackupFile(file, signing_key(settings)), build_core, nothing_ran_since)
     faulty = f"{len(done.faults):,} faults, which the backup already held; see `ringi audit verify`"
     print(
-        REPORT.format(
+        (MOVED if nothing_ran_since else REPORT).format(
             when=moment(done.taken_at), done=done, audit=faulty if done.faults else "every chain verifies"
         )
     )

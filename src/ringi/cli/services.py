@@ -47,7 +47,7 @@ def serving(
     with open_core(settings) as core:
         log_transitions()
         try:
-            with started(*(service(core) for service in services), Presence(settings, core.store, roles)):
+            with started(Presence(settings, core.store, roles), *(service(core) for service in services)):
                 try:
                     yield core
                 finally:
