@@ -1,30 +1,21 @@
 """LangChain's middleware, and LangGraph's ToolNode."""
 
 import secrets
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
-from langgraph.types import Command
 from pydantic import BaseModel, ValidationError
 
-from ringi.adapters.agents.run_history import SUMMARY, History
-from ringi.adapters.agents.tool_gate import (
-    PAUSED,
-    GateOptions,
-    Refused,
-    ToolCall,
-    ToolGate,
-    faults,
-    misfit,
-    not_run,
-    revision,
-)
+from ringi.adapters.agents.ctrl_c import is_leaving
+from ringi.adapters.agents.langchain_messages import history_of, mark_as_tools, messages_in, up_to, written
+from ringi.adapters.agents.tool_gate import PAUSED, GateOptions, Refused, ToolCall, ToolGate, faults, misfit
+from ringi.adapters.agents.words import revision
 from ringi.client.approval import Approval
 
 
@@ -60,7 +51,10 @@ class Gate(AgentMiddleware[Any, Any]):
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         try:
             call = self._call(request)
-            with self._gate.hold(call) as approval, _Run(request, call, approval).watched() as run:
+            with (
+                self._gate.hold(call, lambda: is_leaving("langgraph")) as approval,
+                _Run(request, call, approval).watched(self._messages_key) as run,
+            ):
                 run.result = handler(run.request)
         except Refused as refused:
             return _refusal(request, refused)
@@ -72,7 +66,7 @@ class Gate(AgentMiddleware[Any, Any]):
         try:
             call = self._call(request)
             async with self._gate.hold_async(call) as approval:
-                with _Run(request, call, approval).watched() as run:
+                with _Run(request, call, approval).watched(self._messages_key) as run:
                     run.result = await handler(run.request)
         except Refused as refused:
             return _refusal(request, refused)
@@ -85,10 +79,10 @@ class Gate(AgentMiddleware[Any, Any]):
             raise Refused(f"There is no tool {asked['name']!r}. The tools are: {names}.")
         if fault := _fault(request.tool, asked["args"]):
             raise Refused(f"Correct its arguments: {fault}")
-        messages = _up_to(asked["id"], _messages(request.state, self._messages_key))
+        messages = up_to(asked["id"], messages_in(request.state, self._messages_key))
         ids = [message.id for message in messages]
         turn = ids if ids and all(ids) else place.task_id if place else secrets.token_hex()
-        history = _history(messages)
+        history = history_of(messages)
         if place and any(node.startswith("tools:") for node in place.checkpoint_ns.split("|")[:-1]):
             history = history.spoken_by([], {})  # Another agent's tool runs this one.
         identity = [place and place.thread_id, turn, asked["id"]]
@@ -102,7 +96,7 @@ class _Run:
 
     def __init__(self, request: ToolCallRequest, call: ToolCall, approval: Approval) -> None:
         self._approval = approval
-        self._notice = revision(call, approval)
+        self._notice = revision(call.input, approval.input)
         if self._notice and request.tool and (fault := _fault(request.tool, approval.input)):
             raise misfit(approval, fault)
         self.request = request.override(tool_call={**request.tool_call, "args": dict(approval.input)})
@@ -110,7 +104,7 @@ class _Run:
         self._signal: GraphBubbleUp | None = None
 
     @contextmanager
-    def watched(self) -> Iterator["_Run"]:
+    def watched(self, messages_key: str) -> Iterator["_Run"]:
         """An interrupt or a jump to the parent graph is no failure, so it is held until after the report."""
         try:
             yield self
@@ -118,7 +112,11 @@ class _Run:
             self._signal, self.result = jump, jump.args[0]
         except GraphBubbleUp as interrupt:
             self._signal, self._approval.stopped = interrupt, PAUSED
-        for message in _answers(self.result, self.request.tool_call["id"]):
+        asked, messages = self.request.tool_call, written(self.result, messages_key)
+        mark_as_tools(messages, asked["name"], messages_in(self.request.state, messages_key))
+        for message in messages:
+            if not (isinstance(message, ToolMessage) and message.tool_call_id == asked["id"]):
+                continue
             if message.status == "error":
                 self._approval.error = message.text
             if self._notice and isinstance(message.content, str):
@@ -134,16 +132,7 @@ class _Run:
 
 def _refusal(request: ToolCallRequest, refused: Refused) -> ToolMessage:
     asked = request.tool_call
-    return ToolMessage(not_run(refused), name=asked["name"], tool_call_id=asked["id"], status="error")
-
-
-def _answers(result: object, call_id: str | None) -> list[ToolMessage]:
-    """The messages that answer a call, which may be inside a Command's update."""
-    if isinstance(result, Command):
-        result = list(result.update.values()) if isinstance(result.update, dict) else result.update
-    if isinstance(result, list):
-        return [message for each in result for message in _answers(each, call_id)]
-    return [result] if isinstance(result, ToolMessage) and result.tool_call_id == call_id else []
+    return ToolMessage(str(refused), name=asked["name"], tool_call_id=asked["id"], status="error")
 
 
 def _fault(tool: BaseTool, arguments: dict[str, Any]) -> str | None:
@@ -157,34 +146,3 @@ def _fault(tool: BaseTool, arguments: dict[str, Any]) -> str | None:
     except ValidationError as error:
         return faults(each for each in error.errors() if not injected.intersection(each["loc"][:1]))
     return None
-
-
-def _messages(state: object, key: str) -> list[BaseMessage]:
-    if not isinstance(state, list):
-        state = state.get(key, []) if isinstance(state, Mapping) else getattr(state, key, [])
-    return convert_to_messages(state)
-
-
-def _up_to(call_id: str | None, messages: list[BaseMessage]) -> list[BaseMessage]:
-    """What follows the call, such as its siblings' results, may differ when the run is resumed."""
-    for place, message in reversed(list(enumerate(messages))):
-        if isinstance(message, AIMessage) and any(call["id"] == call_id for call in message.tool_calls):
-            return messages[: place + 1]
-    return messages
-
-
-def _history(messages: list[BaseMessage]) -> History:
-    history = History()
-    for message in messages:
-        if isinstance(message, ToolMessage):
-            history.see(message.name or "a tool", message.content)
-        elif isinstance(message, AIMessage):
-            hosted = [block for block in message.content_blocks if block["type"] == "server_tool_result"]
-            history.see("a hosted tool", hosted)
-        elif isinstance(message, HumanMessage):
-            # Middleware marks what it writes, and graphs name the agent whose report they pass on.
-            if message.name or "lc_source" in message.additional_kwargs:
-                history.see(message.name or SUMMARY, message.content)
-            else:
-                history.hear(message.content)
-    return history

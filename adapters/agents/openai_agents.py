@@ -13,7 +13,7 @@ from agents.items import ModelResponse
 
 from ringi.adapters.agents.openai_run import run_of
 from ringi.adapters.agents.openai_tools import gated_tool
-from ringi.adapters.agents.tool_gate import GateOptions, Refused, ToolGate, not_run
+from ringi.adapters.agents.tool_gate import GateOptions, Refused, ToolGate
 
 AnyAgent = TypeVar("AnyAgent", bound=Agent[Any])
 Context = RunContextWrapper[Any]
@@ -100,7 +100,7 @@ class _Transfer:
 
     async def failed(self, context: Context, error: Exception) -> str:
         if isinstance(error, Refused):
-            return not_run(error)
+            return str(error)
         if self._way.failure_error_function is None:
             raise error
         told = self._way.failure_error_function(context, error)

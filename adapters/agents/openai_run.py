@@ -13,7 +13,8 @@ from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall
 
 from ringi.adapters.agents.run_history import PROMPT, History, text_of
-from ringi.adapters.agents.tool_gate import Refused, ToolCall, ToolGate, revision
+from ringi.adapters.agents.tool_gate import Refused, ToolCall, ToolGate
+from ringi.adapters.agents.words import revision
 
 _MARK = "ringi_turn"
 
@@ -79,7 +80,7 @@ class Run:
             way.tool_name, parse(arguments), way.tool_description, identity(asked), history, context, True
         )
         async with self.gate.hold_async(call) as approval:
-            approved = json.dumps(approval.input) if revision(call, approval) else arguments
+            approved = json.dumps(approval.input) if revision(call.input, approval.input) else arguments
             return await way.on_invoke_handoff(context, approved)
 
 

@@ -21,16 +21,8 @@ from agents.tool_context import ToolContext
 from pydantic import ValidationError
 
 from ringi.adapters.agents.openai_run import Run, calling_gate, identity, parse
-from ringi.adapters.agents.tool_gate import (
-    PAUSED,
-    Refused,
-    ToolCall,
-    ToolGate,
-    faults,
-    misfit,
-    not_run,
-    revision,
-)
+from ringi.adapters.agents.tool_gate import PAUSED, Refused, ToolCall, ToolGate, faults, misfit
+from ringi.adapters.agents.words import revision
 from ringi.client.approval import Approval
 
 
@@ -49,7 +41,7 @@ def gated_tool(tool: FunctionTool, gate: ToolGate, run: Run) -> FunctionTool:
             async with gate.hold_async(call) as approval:
                 return await _run(tool, context, call, approval)
         except Refused as refused:
-            return _unchecked(context, not_run(refused))
+            return _unchecked(context, str(refused))
         finally:
             calling_gate.reset(token)
 
@@ -62,7 +54,7 @@ def gated_tool(tool: FunctionTool, gate: ToolGate, run: Run) -> FunctionTool:
 async def _run(tool: FunctionTool, context: ToolContext[Any], call: ToolCall, approval: Approval) -> Any:
     # Encoded afresh, so that a key given twice cannot be read in another way than the card shows.
     arguments = json.dumps(approval.input)
-    if notice := revision(call, approval):
+    if notice := revision(call.input, approval.input):
         context.tool_arguments = arguments
         if fault := _fault(tool, arguments) or await _objection(tool, context, approval):
             raise misfit(approval, fault)

@@ -27,17 +27,8 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_core import to_jsonable_python
 
 from ringi.adapters.agents.run_history import PROMPT, SUMMARY, History
-from ringi.adapters.agents.tool_gate import (
-    PAUSED,
-    GateOptions,
-    Refused,
-    ToolCall,
-    ToolGate,
-    faults,
-    misfit,
-    not_run,
-    revision,
-)
+from ringi.adapters.agents.tool_gate import PAUSED, GateOptions, Refused, ToolCall, ToolGate, faults, misfit
+from ringi.adapters.agents.words import revision
 from ringi.client.approval import Approval, current
 from ringi.client.typed import Inexact, show
 
@@ -79,7 +70,7 @@ class Gate(AbstractCapability[Any]):
             asked = _call(ctx, call, tool_def, args)
             async with self._gate.hold_async(asked) as approval:
                 approval.started = False  # Until the last hook before the tool.
-                if notice := revision(asked, approval):
+                if notice := revision(asked.input, approval.input):
                     args = await _revised(ctx, asked, args, approval)
                 token = _approved.set(deepcopy(_shown(args)))
                 try:
@@ -98,7 +89,7 @@ class Gate(AbstractCapability[Any]):
                 finally:
                     _approved.reset(token)
         except Refused as refused:
-            raise ToolFailed(not_run(refused)) from None
+            raise ToolFailed(str(refused)) from None
         raise signal
 
     async def before_tool_execute(

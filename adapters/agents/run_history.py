@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ringi.adapters.agents import texts
+
 # At six bytes a character, the worst that JSON makes of one, this fits the API's 8 MB.
 MOST_CHARACTERS = 1_000_000
 PROMPT = "the agent's prompt"
@@ -32,14 +34,7 @@ class History:
         return History(list(said), {**read, **prompts, **self.read})
 
     def untrusted(self) -> list[dict[str, str]]:
-        """Over the limit, the longest texts lose their middles, so that one cannot push out the others."""
-        left, most = MOST_CHARACTERS, MOST_CHARACTERS
-        for place, size in enumerate(sorted(map(len, self.read))):
-            if size > (share := left // (len(self.read) - place)):
-                most = share
-                break
-            left -= size
-        return [{"source": source, "text": _ends(text, most)} for text, source in self.read.items()]
+        return texts.untrusted(self.read, MOST_CHARACTERS)
 
 
 def text_of(content: object) -> str:
@@ -48,15 +43,10 @@ def text_of(content: object) -> str:
         content = list(content.values())
     if isinstance(content, list | tuple):
         return "\n".join(filter(None, map(text_of, content)))
-    # A lone surrogate, as from a file's name, would have the gate refuse every later call.
-    return "" if content is None else str(content).encode(errors="replace").decode()
+    return "" if content is None else texts.whole_characters(str(content))
 
 
 def _typed(block: object) -> object:
     if isinstance(block, Mapping) and block.get("type") in ("text", "input_text"):
         return block.get("text")
     return block if isinstance(block, str) else None
-
-
-def _ends(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most // 2]}\n{text[len(text) - most // 2 + 1 :]}"

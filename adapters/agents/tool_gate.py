@@ -8,10 +8,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, Unpack, cast
 
+from ringi.adapters.agents import words
+from ringi.adapters.agents.ctrl_c import enter_unless
 from ringi.adapters.agents.run_history import History, text_of
 from ringi.client.approval import Approval, running
 from ringi.client.attempt import Attempt
-from ringi.client.clients import BaseClient, hold, hold_async
+from ringi.client.clients import BaseClient, hold_async
 from ringi.client.errors import ClaimedElsewhere, NotApproved, Rejected
 from ringi.client.options import Options, with_ambient
 
@@ -47,9 +49,9 @@ class ToolCall:
 class Refused(Exception):
     """This call did not run. Unlike a NotApproved, it cannot have come from inside the tool."""
 
-
-class Repeated(Refused):
-    """It may have run before, so the model must not hear that nothing happened."""
+    def __init__(self, cause: str | NotApproved) -> None:
+        """Its message is what the model is told."""
+        super().__init__(words.not_run(cause) if isinstance(cause, str) else words.refusal(cause))
 
 
 _above: ContextVar[tuple[History, Options] | None] = ContextVar("ringi_calling_agent", default=None)
@@ -76,13 +78,13 @@ class ToolGate:
             )
 
     @contextmanager
-    def hold(self, call: ToolCall) -> Iterator[Approval]:
+    def hold(self, call: ToolCall, interrupted: Callable[[], bool]) -> Iterator[Approval]:
         """Enters once the call is approved and claimed, or raises Refused."""
         with ExitStack() as stack:
             while True:
                 try:
                     attempt, above = self._prepare(call)
-                    approval = stack.enter_context(hold(attempt))
+                    approval = enter_unless(interrupted, attempt, stack)
                     break
                 except NotApproved as error:
                     call = _continuation(call, error)
@@ -138,26 +140,14 @@ class ToolGate:
         return with_ambient({**options, **self._options, **of_run, **cast(Options, of_tool)})
 
 
-def revision(call: ToolCall, approval: Approval) -> str | None:
-    """What to tell the model, if it is not its own input that runs."""
-    if approval.input == call.input:
-        return None
-    changed = {name: value for name, value in approval.input.items() if value != call.input.get(name)}
-    return f"The requester revised this call before it ran, to: {json.dumps(changed, ensure_ascii=False)}"
-
-
 def misfit(approval: Approval, cause: object) -> Refused:
     approval.started = False
-    return Refused(f"The requester revised this call, but the tool does not accept the revision: {cause}")
+    return Refused(f"The user revised it, but the tool does not accept the revision: {cause}")
 
 
 def faults(errors: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's errors, without their links and values."""
     return "; ".join(f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in errors)
-
-
-def not_run(refused: Refused) -> str:
-    return f"Ringi did not {'repeat' if isinstance(refused, Repeated) else 'run'} this call. {refused}"
 
 
 def _continuation(call: ToolCall, error: NotApproved) -> ToolCall:
@@ -166,12 +156,9 @@ def _continuation(call: ToolCall, error: NotApproved) -> ToolCall:
         result = request.fields.get("result") or {}
         if request.state == "stopped" and result.get("stopped") == PAUSED:
             return replace(call, identity=request.id, input=request.action["input"])
-        ending = f"{request.reason} {result.get('stopped') or result.get('error') or ''}".strip()
-        raise Repeated(f"It was taken up earlier, and its state is {request.state}. {ending}")
     if isinstance(error, Rejected) and error.status == 409 and error.request is None:
-        raise Repeated("It was proposed earlier, in another context, and may have run then.")
-    note = error.note if error.note and error.note not in str(error) else None
-    raise Refused(f"{error} The requester's note: {note}" if note else str(error))
+        error = ClaimedElsewhere("It was proposed earlier, in another context, and may have run then.")
+    raise Refused(error)
 
 
 @contextmanager

@@ -5,8 +5,9 @@ from pydantic import SecretStr
 import ringi
 from ringi.adapters.quotes import split_quotes
 from ringi.attaching import joining
+from ringi.attaching.turn import Turn
 from ringi.bot.access.attachments import Attachments
-from ringi.bot.cards.ports import Misconfigured
+from ringi.bot.cards.ports import Actor, Message, Misconfigured, Place
 from ringi.bot.requests.request import State
 from tests.running.conftest import folder  # noqa: F401
 from tests.support.stack import proposal
@@ -54,6 +55,13 @@ def test_only_a_process_with_the_gates_secret_and_redis_joins(core, folder, monk
         with pytest.raises(Misconfigured, match=cause), joining.joined(settings):
             pass
     assert not (folder / "home").exists()
+
+
+@pytest.mark.parametrize(("earlier", "kept"), [("Do not pay.", ["Do not pay."]), (None, [])])
+def test_earlier_messages_may_be_one_text_or_none(core, earlier, kept):
+    said = Message(Actor(ALICE, Place(HERE, private=False)), "m1", "Go on.")
+    turn = Turn(core.access, None, said, False, {"user_messages": earlier, "untrusted": None})
+    assert turn.options["user_messages"] == [*kept, "Go on."]
 
 
 @pytest.mark.parametrize(

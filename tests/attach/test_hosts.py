@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 import ringi
@@ -5,6 +7,7 @@ from ringi.bot.access.attachments import Attachments
 from ringi.bot.requests.request import State
 from tests.attach.hosts import HOSTS
 from tests.contract.conftest import in_chat
+from tests.support.clock import age
 from tests.support.waiting import until
 
 only = lambda platform: pytest.mark.parametrize("driver", [platform], indirect=True)  # noqa: E731
@@ -134,9 +137,11 @@ def test_a_forward_is_not_the_senders_and_a_blocking_call_on_the_loop_is_refused
 @only("telegram")
 @pytest.mark.parametrize("token", [{}, {"telegram_bot_token": None}], ids=["with the token", "without"])
 def test_with_the_bot_down_ringi_stays_off_its_token_and_requests_end(open_room, driver, token):
-    room = open_room(delivery_limit=0.5, **token)
-    request = room.stack.wait_for(room.stack.propose(room.alice), State.UNDELIVERABLE)
-    assert "in time" in request.reason and driver.api.calls == []
+    room = open_room(**token)
+    request = room.stack.propose(room.alice)
+    time.sleep(0.5)  # Ringi would have connected by now.
+    request = room.stack.gate.get(age(room.stack.gate, request, room.stack.settings.delivery_limit).id)
+    assert request.state is State.UNDELIVERABLE and "in time" in request.reason and driver.api.calls == []
     if not token:
         Attachments(room.stack.settings, room.stack.core.store).detach("telegram")
         room.ask_privately()
@@ -146,7 +151,6 @@ def test_with_the_bot_down_ringi_stays_off_its_token_and_requests_end(open_room,
 @pytest.mark.parametrize("secret_is_set", [True, False])
 def test_a_click_over_http_needs_slacks_signature(open_room, driver, secret_is_set):
     import json
-    import time
     from urllib.parse import urlencode
 
     from slack_bolt import BoltRequest

@@ -47,7 +47,7 @@ def test_expired(desk):
     process = start(desk, "--timeout", "3")
     request = desk.card()
     printed, made = ending(desk, process)
-    assert "did not let this run" in printed and made == []
+    assert "expired, so the tool did not run" in printed and made == []
     assert desk.gate.get(request.id).state == "expired"
 
 

@@ -20,6 +20,7 @@ from tests.support.stack import NOWHERE
 
 READ = event("Read", {"file_path": "/home/dev/tally/README.md"})
 BUILD = {"command": "make all", "description": "Build", "timeout": 600000}
+loads_the_sdk = pytest.mark.xdist_group("mcp")  # It imports the MCP SDK too.
 
 
 def decision(output):
@@ -39,6 +40,7 @@ def conforms(value, typed_dict):
     return model.model_validate(value, strict=True).model_dump(exclude_unset=True) == value
 
 
+@loads_the_sdk
 def test_events_and_outputs_have_the_sdks_types(desk):
     from claude_agent_sdk import types
 
@@ -115,6 +117,18 @@ def test_a_failure_denies_and_tells_the_person(desk, given, env, cause):
     assert decision(output) == "deny" and cause in output["systemMessage"]
 
 
+def test_bare_events_need_no_install_and_each_result_goes_to_its_own_call(desk):
+    desk.env = {name: desk.env[name] for name in ("RINGI_URL", "RINGI_API_KEY", "RINGI_HOME")}
+    calls = [{"tool_name": "Bash", "tool_input": {"command": command}} for command in ("make a", "make b")]
+    requests = []
+    for call in calls:
+        process = desk.start(call | {"hook_event_name": "PreToolUse"})
+        requests.append(desk.answer(True))
+        assert decision(desk.output(process)) == "allow"
+    assert desk.run(calls[1] | {"hook_event_name": "PostToolUseFailure", "error": "Exit code 2"}) == {}
+    assert [desk.gate.get(request.id).result is None for request in requests] == [True, False]
+
+
 def test_an_event_that_never_ends_blocks(desk):
     process = desk.spawn(*HOOK, "--timeout", "1", stdin=subprocess.PIPE)
     assert "timeout" in reason(desk.output(process, code=2))
@@ -161,6 +175,7 @@ def test_a_call_that_claude_code_then_refuses_is_reported_as_not_run(desk, tmp_p
     assert desk.stack.wait_for(request, "failed").result.started is False
 
 
+@loads_the_sdk
 def test_only_a_persons_allow_of_that_very_call_settles_a_prompt(desk):
     from claude_agent_sdk import types
 

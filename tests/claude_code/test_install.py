@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from ringi.cli.commands import app
 from ringi.config.sources import SettingsError
 from tests.claude_code.support import event
+from tests.support.waiting import until
 
 THEIRS = {
     "model": "日本語",
@@ -41,7 +42,7 @@ def test_the_installed_command_needs_no_environment_and_holds_no_key(desk, ringi
     path = desk.project / ".claude/settings.local.json"
     entry = gate_entry(path)
     assert (entry["timeout"], entry["onFailure"]) == (8 * 3600, "block")
-    assert entry["command"].startswith(sys.executable) and "--origin chat" in entry["command"]
+    assert sys.executable in entry["command"] and "--origin chat" in entry["command"]
     assert desk.stack.api_key not in path.read_text()
     assert "also in" in ringi("--install")
 
@@ -50,6 +51,11 @@ def test_the_installed_command_needs_no_environment_and_holds_no_key(desk, ringi
     read = event("Read", {"file_path": "README.md"})
     output = desk.output(desk.start(read, program=["/bin/sh", "-c", entry["command"]]))
     assert output["hookSpecificOutput"]["permissionDecision"] == "allow"
+    building = desk.start(event("Bash", {"command": "make"}), program=["/bin/sh", "-c", entry["command"]])
+    request = desk.answer(True)
+    desk.output(building)  # The shell has ended, and the lease must go on.
+    claimed = desk.gate.get(request.id)
+    until(lambda: (desk.gate.get(request.id).deadline or 0) > claimed.deadline, what="a renewal")
     uninstalled = entry["command"].replace(sys.executable, str(desk.project / "gone"))
     assert desk.spawn("/bin/sh", "-c", uninstalled).wait() == 2
 

@@ -115,7 +115,7 @@ def person(served):
     person, done = Person(served.gate), threading.Event()
 
     def watch():
-        while not done.wait(0.01):
+        while not done.wait(0.025):
             for card in [card for who in PEOPLE for card in served.gate.ledger.open_requests(who, 0, 20)]:
                 if card.state == "pending" and card.id not in [seen.id for seen in person.cards]:
                     person.cards.append(card)

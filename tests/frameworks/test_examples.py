@@ -9,6 +9,8 @@ from tests.frameworks.conftest import MAIL
 from tests.support.clock import age
 from tests.support.stack import NOWHERE
 
+pytestmark = pytest.mark.xdist_group("frameworks")
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -40,16 +42,14 @@ def test_allowed(example, person, model):
 def test_denied(example, person, model):
     person.answer = person.deny
     assert example() == []
-    assert "denied" in model.told[0]
+    assert "The user denied this call, so the tool did not run." in model.told[0]
     assert model.told[0].count("Wait until Monday.") == 1
 
 
 def test_revised(example, person, model):
     person.revises("to", "audit@example.com")
     assert example() == ["Sending to audit@example.com: The summary is ready."]
-    assert model.told == [
-        'The requester revised this call before it ran, to: {"to": "audit@example.com"}\nSent.'
-    ]
+    assert model.told[0].endswith('in place of yours: {"to": "audit@example.com"}\nSent.')
     assert person.states == ["superseded", "attempted"]
 
 
@@ -65,7 +65,7 @@ def test_gate_down(example, model, monkeypatch):
     monkeypatch.setenv("RINGI_URL", NOWHERE)
     monkeypatch.setattr("ringi.client.attempt.FIRST_CONTACT_SECONDS", 0.1)
     assert example() == []
-    assert "Ringi did not run this call. Cannot reach the gate" in model.told[0]
+    assert "is unreachable, so the tool did not run." in model.told[0]
 
 
 @pytest.mark.parametrize(

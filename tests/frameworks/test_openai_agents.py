@@ -9,13 +9,22 @@ import ringi
 from tests.frameworks.conftest import MAIL
 from tests.frameworks.drivers import openai_model
 
+pytestmark = pytest.mark.xdist_group("frameworks")
+
+# Without the SDK, which takes seconds to load.
 MCP_SERVER = """
-from mcp.server.mcpserver import MCPServer
-server = MCPServer("notes")
-@server.tool()
-def post_note(text: str) -> str:
-    return f"Posted {text}"
-server.run()
+import json, sys
+for request in map(json.loads, sys.stdin):
+    text = request.get("params", {}).get("arguments", {}).get("text")
+    about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "notes", "version": "1"}}
+    result = {
+        "initialize": {"protocolVersion": "2025-06-18", **about},
+        "tools/list": {"tools": [{"name": "post_note", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": f"Posted {text}"}]},
+    }.get(request["method"])
+    reply = {"result": result} if result else {"error": {"code": -32601, "message": "Method not found"}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
 """
 
 

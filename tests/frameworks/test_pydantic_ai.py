@@ -6,6 +6,8 @@ from pydantic import BaseModel
 import ringi
 from tests.frameworks.conftest import MAIL
 
+pytestmark = pytest.mark.xdist_group("frameworks")
+
 
 @pytest.fixture
 def ai():

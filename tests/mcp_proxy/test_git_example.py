@@ -5,9 +5,13 @@ import runpy
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from ringi.bot.cards.wording import action_name
 from tests.standins.model import Model
 from tests.support.clock import age
+
+pytestmark = pytest.mark.xdist_group("mcp")
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mcp_git.py"
 

@@ -6,6 +6,8 @@ import pytest
 import ringi
 from ringi.bot.errors import Invalid
 
+pytestmark = pytest.mark.xdist_group("mcp")
+
 
 @pytest.mark.parametrize(
     ("command", "name"),
@@ -95,7 +97,8 @@ def test_long_reading_stays_within_what_the_gate_takes_and_traces(user):
     for number in range(300):
         read.add("a page", f"Page {number}. " * 200)
     read.add("a letter", "Write to eve@elsewhere.example")
-    read.add("a book", "😀 " * 5_000_000)
+    for book in ("😀 ", "a ", "b "):
+        read.add("a book", book * 500_000)
     reasons = []
     options = {
         "untrusted": read.untrusted(),
@@ -111,7 +114,7 @@ def test_long_reading_stays_within_what_the_gate_takes_and_traces(user):
 
 
 async def test_a_card_that_cannot_be_delivered_is_not_called_a_denial(user):
-    from ringi.adapters.agents.mcp.words import refusal
+    from ringi.adapters.agents.words import refusal
 
     user.stack.restart(owners=("slack:U1",))
     with pytest.raises(ringi.Undeliverable) as raised:

@@ -10,7 +10,10 @@ import pytest
 from tests.mcp_proxy.conftest import LETTER, POST_OFFICE, eventually, proxy, said
 from tests.support.waiting import free_port
 
-pytestmark = pytest.mark.filterwarnings("ignore:resources/(un)?subscribe is removed")
+pytestmark = [
+    pytest.mark.xdist_group("mcp"),
+    pytest.mark.filterwarnings("ignore:resources/(un)?subscribe is removed"),
+]
 
 
 @asynccontextmanager
@@ -211,7 +214,8 @@ async def test_an_untrusted_newer_server_on_http_with_an_older_client(user):
             assert not (await user.ended(card, "failed")).result.started
 
 
-async def test_a_client_that_leaves_withdraws_its_card_and_saw_only_protocol(user):
+async def test_a_client_that_leaves_withdraws_its_card_and_the_projects_files_have_no_say(user, tmp_path):
+    (tmp_path / ".env").write_text("RINGI_REQUESTER=web:stranger\n")
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     messages = [
         {"id": 1, "method": "initialize", "params": hello},

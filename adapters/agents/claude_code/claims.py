@@ -30,7 +30,7 @@ class Claims:
     def __init__(self, folder: Path, event: Event) -> None:
         self._folder = folder / "calls"
         self._event = event
-        self._name = self._name_of(event.call_id)
+        self._name = self._name_of(event.call_id or event.tool)
 
     def prepare(self) -> None:
         for folder in (self._folder.parent.parent, self._folder.parent, self._folder):
@@ -47,10 +47,13 @@ class Claims:
         """Removes them, which ends the renewing of their leases."""
         taken = []
         for path in self._folder.glob(f"{self._name}-*.claim"):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, ValueError):  # Another call's is being removed or written.
                 claim = Claim(*json.loads(path.read_text()))
-                path.unlink()
-                taken.append(claim)
+                if self._event.call_id or claim.input_digest == digest(self._event.fields.get("tool_input")):
+                    path.unlink()
+                    taken.append(claim)
+                if taken and not self._event.call_id:  # With no id, one ending speaks for one call.
+                    break
         return taken
 
     def subject(self, given: object) -> str:

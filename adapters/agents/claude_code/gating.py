@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from ringi.adapters.agents import words
 from ringi.adapters.agents.claude_code import results
 from ringi.adapters.agents.claude_code.claims import Claim, Claims, digest
 from ringi.adapters.agents.claude_code.event import BEFORE, PROMPT, Event
@@ -14,13 +15,17 @@ from ringi.adapters.agents.claude_code.tools import action_of, input_of
 from ringi.adapters.agents.claude_code.transcript import context_of
 from ringi.adapters.agents.claude_code.transport import drive
 from ringi.client.attempt import PARTING_SECONDS, Attempt
-from ringi.client.errors import Denied, NotApproved, Rejected
+from ringi.client.errors import NotApproved, Rejected
 from ringi.client.exact import encode
 from ringi.client.request import Request
 
 _OUTAGE_SECONDS = 300  # An open card outlasts a restart of the gate.
 _FILE_TOOL_SECONDS = 30
 _STRICT_MODES = ("plan", "dontAsk")
+
+
+class CannotPassOn(Exception):
+    """What was approved cannot be put into this call."""
 
 
 class _Attempt(Attempt):
@@ -89,7 +94,7 @@ def _runnable(event: Event, request: Request) -> dict[str, Any]:
     approved = input_of(request.action, event.fields["tool_input"])
     if action_of(event.tool, approved, event.text("cwd"))["input"] != request.action["input"]:
         wanted = json.dumps(request.action["input"], ensure_ascii=False)[:2000]
-        raise Denied(
+        raise CannotPassOn(
             "It cannot run as approved, because its folder or the file behind a link is now another. "
             f"Make a new call that matches what was approved: {wanted}"
         )
@@ -103,9 +108,6 @@ def _allowed(event: Event, request: Request, approved: dict[str, Any]) -> dict[s
         return {}  # Ringi has no objection, and Claude Code's own permissions decide.
     reason = f"Ringi: {'You allowed this.' if answered else 'Allowed by Auto Review.'}"
     output = {"hookEventName": BEFORE, "permissionDecision": "allow", "permissionDecisionReason": reason}
-    if approved == event.fields["tool_input"]:
-        return {"hookSpecificOutput": output}
-    changed = [name for name, value in approved.items() if value != event.fields["tool_input"][name]]
-    shown = json.dumps({name: approved[name] for name in changed}, ensure_ascii=False)[:2000]
-    told = f"The user revised this call before allowing it. It runs with {shown}"
-    return {"hookSpecificOutput": output | {"updatedInput": approved, "additionalContext": told}}
+    if notice := words.revision(event.fields["tool_input"], approved):
+        return {"hookSpecificOutput": output | {"updatedInput": approved, "additionalContext": notice}}
+    return {"hookSpecificOutput": output}

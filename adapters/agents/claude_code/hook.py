@@ -11,6 +11,7 @@ import time
 from types import FrameType
 from typing import Any
 
+from ringi.adapters.agents import words
 from ringi.adapters.agents.claude_code import gating
 from ringi.adapters.agents.claude_code.event import AFTER, BEFORE, FAILED, PROMPT, BadEvent, Event
 from ringi.adapters.agents.claude_code.options import (
@@ -108,18 +109,16 @@ def _failed(event: Event | None, error: BaseException) -> dict[str, Any]:
         return {"systemMessage": f"Ringi could not tell whether you have allowed this. {_cause(error)}"}
     if event and event.name != BEFORE:
         return {"systemMessage": f"{_cause(error)} Run `ringi hook claude-code --install`."}
-    reason = f"Ringi did not let this run. {_cause(error)}"
+    fault = words.not_run(_cause(error))
+    reason = words.refusal(error) if isinstance(error, NotApproved) else fault
     decision = {"hookEventName": BEFORE, "permissionDecision": "deny", "permissionDecisionReason": reason}
-    if isinstance(error, Denied | Expired):
+    if isinstance(error, Denied | Expired | gating.CannotPassOn):
         return {"hookSpecificOutput": decision}
-    return {"hookSpecificOutput": decision, "systemMessage": reason}  # Only the person can mend this.
+    return {"hookSpecificOutput": decision, "systemMessage": fault}  # Only the person can mend this.
 
 
 def _cause(error: BaseException) -> str:
-    if isinstance(error, NotApproved):
-        unsaid = error.note and error.note not in str(error)
-        return f"{error} Their note: {error.note}" if unsaid else str(error)
-    if isinstance(error, Interrupted | BadEvent):
+    if isinstance(error, NotApproved | Interrupted | BadEvent | gating.CannotPassOn):
         return str(error)
     if isinstance(error, SettingsError):
         return f"Check its settings: {error}."

@@ -14,6 +14,8 @@ from ringi.adapters.agents.claude_code.event import AFTER, BEFORE, FAILED, PROMP
 from ringi.config.sources import SettingsError
 
 _REPORT_TIMEOUT = 30
+# Otherwise the hook would take the shell, which ends before the tool starts, for Claude Code.
+_NAME_CLAUDE_CODE = 'CLAUDE_PID="${CLAUDE_PID:-$PPID}"'
 _OURS = re.compile(r"""(?:^|[\s/'"])ringi['"]?\s+hook\s+claude-code(?:\s|$)""")
 
 
@@ -27,7 +29,8 @@ def entries(flags: dict[str, str], timeout: int) -> dict[str, dict[str, Any]]:
     words += [word for name, value in flags.items() for word in (f"--{name}", value)]
     command = shlex.join(words)
     # The exit code blocks even where Ringi is gone and Claude Code is too old for `onFailure`.
-    gate = {"command": f"{command} --timeout {timeout} || exit 2", "timeout": timeout, "onFailure": "block"}
+    gating = f"{_NAME_CLAUDE_CODE} {command} --timeout {timeout} || exit 2"
+    gate = {"command": gating, "timeout": timeout, "onFailure": "block"}
     report = {"type": "command", "command": command, "timeout": _REPORT_TIMEOUT}
     return {BEFORE: {"type": "command", **gate}, PROMPT: report, AFTER: report, FAILED: report}
 

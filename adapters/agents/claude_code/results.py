@@ -7,8 +7,8 @@ from ringi.adapters.agents.claude_code.claims import Claim, digest
 from ringi.adapters.agents.claude_code.entries import text_of
 from ringi.adapters.agents.claude_code.event import FAILED, Event
 from ringi.adapters.agents.claude_code.tools import action_of
-from ringi.adapters.agents.claude_code.transcript import whole_characters
 from ringi.adapters.agents.claude_code.transport import drive
+from ringi.adapters.agents.texts import whole_characters
 from ringi.client.endpoint import Endpoint
 
 REPORT_SECONDS = 10

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ringi.adapters.agents.claude_code.entries import Piece, blocks_of, pieces_of, text_of
+from ringi.adapters.agents.texts import ends, whole_characters
 
 MOST_SAID = 40_000  # Characters, here and below.
 MOST_READ = 200_000
@@ -50,11 +51,6 @@ def parsed(line: bytes) -> dict[str, Any]:
         if isinstance(entry := json.loads(line.decode("utf-8-sig", "replace")), dict):
             return entry
     return {}
-
-
-def whole_characters(text: str) -> str:
-    """Claude Code can cut a result in the middle of a character, which the gate would refuse."""
-    return text.encode(errors="replace").decode()
 
 
 class _Reading:
@@ -124,11 +120,7 @@ def _newest_first(path: Path) -> Iterator[bytes]:
 
 def _within_limit(newest_first: list[str]) -> list[str]:
     """Oldest first. The opening message sets the task, so it stays when the middle must go."""
-    half = _LONGEST_MESSAGE // 2
-    messages = [
-        f"{text[:half]}\n[…]\n{text[-half:]}" if len(text) > _LONGEST_MESSAGE else text
-        for text in newest_first
-    ]
+    messages = [ends(text, _LONGEST_MESSAGE) for text in newest_first]
     room = MOST_SAID - len(messages[-1]) if messages else 0
     for count, text in enumerate(messages[:-1]):
         room -= len(text)

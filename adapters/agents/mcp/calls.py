@@ -10,7 +10,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import ConnectionClosedError
 from pydantic import ValidationError
 
-from ringi.adapters.agents.mcp import words
+from ringi.adapters.agents import words
 from ringi.adapters.agents.mcp.progress import Progress
 from ringi.adapters.agents.mcp.reading import Reading
 from ringi.bot.connectors import Connector, all_tools, described, text_of
@@ -40,9 +40,7 @@ class Calls:
         # Kept apart, since a model has these before it all the time.
         self._described = Reading(_ROOM_FOR_DESCRIPTIONS)
         self._waiting: set[anyio.CancelScope] = set()
-        self._sent_back: dict[
-            str, str | None
-        ] = {}  # By tool: the request that the user last wrote a note on.
+        self._sent_back: dict[str, str | None] = {}  # By tool: the request that last got a note.
         self._gone = False
         if not connector.trusted:
             self._described.add(f"the instructions of {connector.name}", server.instructions or "")
@@ -66,7 +64,7 @@ class Calls:
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         progress = Progress(context.session)
-        outcome: types.CallToolResult | MCPError = words.tool_error(
+        outcome: types.CallToolResult | MCPError = _tool_error(
             f"The MCP server {self._connector.name} has exited, so the tool did not run. Tell the user."
         )
         self.in_flight += 1
@@ -97,7 +95,7 @@ class Calls:
             cause = (
                 "Its name is too long" if error.errors()[0]["loc"] == ("tool",) else "Its input is not JSON"
             )
-            return words.tool_error(f"Ringi could not accept this call, so the tool did not run. {cause}.")
+            return _tool_error(words.not_run(f"{cause}."))
         options: Options = {
             **self._options,
             "description": action.description,
@@ -114,7 +112,7 @@ class Calls:
         except NotApproved as error:
             if error.note:
                 self._sent_back[tool] = error.request_id
-            return words.tool_error(words.refusal(error))
+            return _tool_error(words.refusal(error))
         if notice := words.revision(arguments, approval.input):
             if isinstance(outcome, MCPError):
                 return MCPError(outcome.code, f"{outcome.message}\n{notice}", outcome.data)
@@ -162,14 +160,18 @@ class Calls:
         return result
 
 
+def _tool_error(text: str) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+
+
 def _unsent(approval: Approval, why: str) -> types.CallToolResult:
     approval.started, approval.error = False, why
-    return words.tool_error(f"{why} The tool did not run. Tell the user.")
+    return _tool_error(f"{why} The tool did not run. Tell the user.")
 
 
 def _unknown(approval: Approval, why: str) -> types.CallToolResult:
     approval.stopped, approval.unknowns = why, ["Whether the call had its effect."]
-    return words.tool_error(f"{why} The tool may have run. Find out whether it did before calling it again.")
+    return _tool_error(f"{why} The tool may have run. Find out whether it did before calling it again.")
 
 
 def _excerpt(text: str) -> str:

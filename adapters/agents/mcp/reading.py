@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, field
 
+from ringi.adapters.agents import texts
+
 # Far below the API's limit on a body, and small enough to trace hundreds of values through.
 MOST_CHARACTERS = 200_000
 MOST_TEXTS = 100
-LONGEST_SOURCE = 200
 
 
 @dataclass
 class Reading:
-    """The newest texts. None takes over half of the room, so one long result cannot push out all others."""
+    """The newest texts only: a proxy may outlive many conversations."""
 
     room: int = MOST_CHARACTERS
     _sources: dict[str, str] = field(default_factory=dict)  # By text, oldest first.
@@ -18,13 +19,11 @@ class Reading:
     def add(self, source: str, text: str) -> None:
         if not text.strip():
             return
-        if len(text) > self.room // 2:
-            end = self.room // 4 - 1
-            text = f"{text[:end]}\n{text[-end:]}"
+        text = texts.ends(text, self.room)
         self._sources.pop(text, None)
-        self._sources[text] = source[:LONGEST_SOURCE]
-        while len(self._sources) > MOST_TEXTS or sum(map(len, self._sources)) > self.room:
+        self._sources[text] = source
+        if len(self._sources) > MOST_TEXTS:
             del self._sources[next(iter(self._sources))]
 
     def untrusted(self) -> list[dict[str, str]]:
-        return [{"source": source, "text": text} for text, source in self._sources.items()]
+        return texts.untrusted(self._sources, self.room)

@@ -51,8 +51,10 @@ class Turn:
         others = {"forwarded message": said.text if said.forwarded else "", "quoted message": said.quoted}
         self.untrusted = [{"source": source, "text": text} for source, text in others.items() if text]
         self.options: Options = {"conversation": self.conversation, "origin": "chat", **options}
-        self.options["user_messages"] = [*options.get("user_messages", ()), *filter(None, [self.text])]
-        self.options["untrusted"] = [*options.get("untrusted", ()), *self.untrusted]
+        earlier = options.get("user_messages") or ()
+        messages = [earlier] if isinstance(earlier, str) else earlier
+        self.options["user_messages"] = [*messages, *filter(None, [self.text])]
+        self.options["untrusted"] = [*(options.get("untrusted") or ()), *self.untrusted]
         self._access, self._client, self._said, self._is_command = access, client, said, is_command
         self._find_space, self._find_space_async = find_space, find_space_async
         self._exit = ExitStack()

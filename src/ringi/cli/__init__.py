@@ -23,5 +23,5 @@ def _run_hook(arguments: list[str]) -> int:
 
         return run(arguments)
     except BaseException as error:
-        print(f"Ringi did not let this run. Its hook failed: {error!r}.", file=sys.stderr, flush=True)
+        print(f"Ringi did not run this call. Its hook failed: {error!r}.", file=sys.stderr, flush=True)
         return 2

@@ -50,13 +50,18 @@ def mcp(
     from ringi.adapters.agents.mcp.proxy import Proxy
     from ringi.bot.access.identity import parse_conversation, parse_person
     from ringi.client.options import Options
+    from ringi.config.client import client_settings
+    from ringi.config.sources import read_environment
 
     if expires_in is not None and not 0 < expires_in < math.inf:
         raise typer.BadParameter("give a number of seconds above 0.", param_hint="--expires-in")
     _log_to_standard_error()
     connector = connector_for(server or (), name and name.strip(), trust, header or (), env or ())
+    # Clients start this in a project's folder, whose `.env` could name a gate of its own, and get the key.
+    found = client_settings(read_environment())
     try:
-        gate = ringi.AsyncClient(requester=requester)
+        person = found.requester if requester is None else requester
+        gate = ringi.AsyncClient(found.url, found.api_key, requester=person)
     except ringi.NotApproved as error:
         raise Failure(str(error)) from None
     try:

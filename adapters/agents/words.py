@@ -1,9 +1,7 @@
-"""What the model is told when a call did not go as it proposed."""
+"""What a model is told when a call did not go as it proposed. The hook loads this, so it is light."""
 
 import json
 from collections.abc import Mapping
-
-from mcp import types
 
 from ringi.client import errors
 
@@ -14,6 +12,7 @@ _HEADLINES = (
     (errors.DeniedByReviewer, "Ringi's reviewer denied this call"),
     (errors.Denied, "Ringi denied this call"),
     (errors.Expired, "The request for approval expired"),
+    (errors.TimedOut, "The request for approval got no answer"),
     (errors.Cancelled, "The request for approval was cancelled"),
     (errors.Undeliverable, "The request for approval could not be delivered to the user"),
     (errors.GateUnreachable, "Ringi, which must approve every call, is unreachable"),
@@ -21,13 +20,9 @@ _HEADLINES = (
 )
 
 
-def tool_error(text: str) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-
-
 def refusal(error: errors.NotApproved) -> str:
-    if isinstance(error, errors.ClaimedElsewhere):
-        return f"This call was not sent to the server. {error} It may have run there. {_ONLY_IF_ASKED}"
+    if isinstance(error, errors.ClaimedElsewhere):  # The model must not hear that nothing happened.
+        return f"Ringi did not repeat this call. {_earlier(error)} Find out what it did before calling again."
     headline = next(words for kind, words in _HEADLINES if isinstance(error, kind))
     lines = [f"{headline}, so the tool did not run.", f"Reason: {error}"]
     if not error.note:
@@ -37,11 +32,25 @@ def refusal(error: errors.NotApproved) -> str:
     return "\n".join([*lines, f"Follow the user's note. Beyond what it asks: {_NO_DETOUR}"])
 
 
+def not_run(cause: object) -> str:
+    """For a fault in the call or the set-up, which is nobody's answer."""
+    return f"Ringi did not run this call. {cause}"
+
+
 def revision(proposed: Mapping[str, object], approved: Mapping[str, object]) -> str | None:
+    """None if it is the model's own input that runs."""
     changed = {name: value for name, value in approved.items() if value != proposed.get(name)}
     if not changed:
         return None
     return (
-        "The user revised this call before approving it. It was made with these arguments in place of "
-        f"yours: {json.dumps(changed, ensure_ascii=False)}. Do not repeat it with your own."
+        "The user revised this call before approving it. Do not repeat it with your own arguments. "
+        f"It was made with these in place of yours: {json.dumps(changed, ensure_ascii=False)}"
     )
+
+
+def _earlier(error: errors.ClaimedElsewhere) -> str:
+    if not (request := error.request):
+        return str(error)
+    result = request.fields.get("result") or {}
+    ending = f"{request.reason} {result.get('stopped') or result.get('error') or ''}".strip()
+    return f"It was taken up earlier, and its state is {request.state}. {ending}"
