@@ -14,7 +14,7 @@ from ringi.bot.core import Core
 
 FEW, MANY = 200, 2000
 USUAL_FILE_LIMIT = 1024
-SPARE_CONNECTIONS = 40  # One for each of the web process's threads, which a burst may or may not all start.
+MOST_CONNECTIONS = 45  # One for each of its 40 threads, its subscription and its upkeep.
 
 
 def measure(site: Site) -> Iterator[Row]:
@@ -36,8 +36,8 @@ def measure(site: Site) -> Iterator[Row]:
     yield Row(
         f"Its Redis connections with {MANY:,} waiting, against {FEW}",
         f"{many} against {few}",
-        "no growth past its threads",
-        many - few <= SPARE_CONNECTIONS,
+        f"at most {MOST_CONNECTIONS}, whatever the number",
+        many <= MOST_CONNECTIONS,
     )
 
 
