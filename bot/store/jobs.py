@@ -1,5 +1,6 @@
 """RQ queues. A job carries one id; the truth about it is in the store."""
 
+import secrets
 import time
 from collections.abc import Callable
 from typing import Any
@@ -32,7 +33,8 @@ class JobQueue:
         self.rq.enqueue_call(
             self._function,
             args=(*self._arguments, subject),
-            job_id=self._job_id(subject),
+            # RQ deletes a job as it ends, and with it any other that has the same id.
+            job_id=f"{self._name}-{subject}-{secrets.token_hex(6)}",
             timeout=-1,
             result_ttl=0,
             failure_ttl=3600,
@@ -53,12 +55,9 @@ class JobQueue:
         return [subject for subject in suspects if subject in still_owed]
 
     def _unattended(self, subjects: list[str]) -> list[str]:
-        waiting = set(self.rq.get_job_ids()) if subjects else set()
-        leases = {self._lease_name(s): s for s in subjects if self._job_id(s) not in waiting}
+        waiting = {job_id.rpartition("-")[0] for job_id in self.rq.get_job_ids()} if subjects else set()
+        leases = {self._lease_name(s): s for s in subjects if f"{self._name}-{s}" not in waiting}
         return [leases[name] for name in untaken(self._store, list(leases))]
 
     def _lease_name(self, subject: str) -> str:
         return f"{self._name}:{subject}"
-
-    def _job_id(self, subject: str) -> str:
-        return f"{self._name}-{subject}"

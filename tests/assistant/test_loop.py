@@ -247,13 +247,14 @@ def test_a_tool_cut_off_by_a_crash_is_not_run_again(chat, script, post):
     assert (chat.stack.gate.get(request.id).state, len(post.sent)) == ("unknown", 1)
 
 
-def test_a_failure_is_told_unless_a_later_try_made_it_good(open_chat, script, post):
+def test_a_failure_is_told_unless_a_later_try_made_it_good(open_chat, script, post, caplog):
     chat = open_chat(reviewer=True)
     script.on("One letter", POST, POST, "Done.")
     script.on("Two letters", [POST, POST], "Done.")
     for words, is_told in (("One letter", False), ("Two letters", True)):
         post.results = [Result(ok=False, error="No stamp.")]
         assert ("No stamp." in chat.ask(words)) is is_told
+    assert "ERROR" not in caplog.text  # Each review queues the lane again while its job still runs.
 
     post.results = [Result(ok=True, evidence="\ud800")]  # It cannot be stored.
     assert "Outcome unknown (Post letter" in chat.ask("One letter to kim@example.com")
