@@ -9,6 +9,7 @@ from ringi.bot.requests.proposal import Action
 from ringi.bot.review.assessment import Assessment
 from ringi.bot.review.findings import Finding
 from ringi.bot.review.opinion import Opinion
+from ringi.bot.review.provenance.tracing import MOST_FINDINGS
 from ringi.bot.review.verdict import Decision, Layer, Verdict
 from ringi.bot.rules import matching
 from ringi.bot.rules.chores import is_chore
@@ -49,6 +50,13 @@ class Case:
         return self.assessment.plain_edit and bool(paths) and all(within)
 
     @property
+    def only_writes_in_sandbox(self) -> bool:
+        """A command that can reach nothing but the files that a trusted edit could."""
+        found = self.assessment
+        is_plain = found.understood and not found.findings and found.effects <= {"overwrite", "long_running"}
+        return bool(self.standing.workspace) and self.action.kind == "shell" and is_plain
+
+    @property
     def borrowed(self) -> tuple[Finding, ...]:
         """What it takes from untrusted text, unless it stays inside a trusted folder.
 
@@ -56,6 +64,8 @@ class Case:
         """
         if self.is_trusted_edit:
             return ()
+        if self.only_writes_in_sandbox and len(self.tainted) < MOST_FINDINGS:  # A full list may hide more.
+            return tuple(finding for finding in self.tainted if finding.only_wording or not finding.quote)
         harmless = self.tainted and all(finding.only_wording for finding in self.tainted) and self.allowing
         folders = self.standing.policy.trusted_folders
         return () if harmless and is_chore(self.assessment, folders) else self.tainted

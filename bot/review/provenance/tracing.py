@@ -14,7 +14,7 @@ from ringi.bot.review.provenance.values import Values, values_of
 
 # From this many letters, a value is known again however it is broken up.
 _DISTINCTIVE, _DISTINCTIVE_ADDRESS = 12, 7
-_MOST_FINDINGS = 5
+MOST_FINDINGS = 5
 _MOST_COMPARISONS = 200_000_000  # Values times characters, which keeps the work bounded.
 _COST_OF_A_SOURCE = 500
 _COST_OF_A_VALUE = 40_000
@@ -43,7 +43,7 @@ def trace(proposal: Proposal, assessment: Assessment) -> tuple[Finding, ...]:
         reason = f"{what} comes from {' '.join(source.split())[:80] or 'untrusted content'}, not from you."
         if not any(value in quoted for quoted in findings):
             findings[value] = Finding("ask", reason, "untrusted", value, only_wording=what == _WORDING)
-        if len(findings) == _MOST_FINDINGS:
+        if len(findings) == MOST_FINDINGS:
             break
     return tuple(findings.values())
 
