@@ -3,6 +3,9 @@ BIN := .venv/bin
 UV := $(shell command -v uv 2>/dev/null)
 PIP := $(if $(UV),"$(UV)" pip install --python $(BIN)/python,$(BIN)/python -m pip --disable-pip-version-check install)
 
+# Without bytecode, every process that a test or a benchmark starts would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test bench chaos lint constraints
 
 install: .venv/installed
@@ -12,7 +15,7 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	@$(BIN)/python -m tests.running.prepare
-	$(BIN)/pytest -n 4
+	$(BIN)/pytest -n 4 --dist loadgroup -p no:langsmith_plugin
 
 bench: .venv/installed-dev
 	@$(BIN)/python -m benchmarks
