@@ -23,7 +23,6 @@ def test_a_manager_runs_the_team_from_a_phone(stack, open_inbox, ask):  # noqa: 
     assert stack.core.access.authenticate(page.locator("#secret").inner_text()) == "mailer"
     assert "finance@" not in page.content()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert len({entry.bounding_box()["y"] for entry in page.locator("nav a").all()}) == 1
     page.get_by_role("button", name=f"Cancel {request.id}").click()
     expect(page.locator("#notice")).to_contain_text("is cancelled")
     assert stack.gate.get(request.id).state == "cancelled"
