@@ -43,7 +43,9 @@ class Agents:
 
     def _start(self):
         program = Path(__file__).with_name("agent.py")
-        process = subprocess.Popen([sys.executable, "-P", program], text=True, **self._options)
+        process = subprocess.Popen(
+            [sys.executable, "-P", program], text=True, start_new_session=True, **self._options
+        )
         return process, follow(process.stdout, self._read)
 
     def _end(self, process, reader):

@@ -18,7 +18,9 @@ class Process:
         self.wanted = True  # While False, it stays dead.
         self.prepare = None  # Runs in the child, before the program.
         self.crashes = 0  # The times it ended by itself after it was up.
-        self._ready, self._options = ready, {"cwd": folder, "env": env, "stdin": subprocess.DEVNULL}
+        self._ready = ready
+        # In a session of its own, as a deployed one is. Linux shares the cores between sessions.
+        self._options = {"cwd": folder, "env": env, "stdin": subprocess.DEVNULL, "start_new_session": True}
         self.popen, self._from, self._killed = None, 0, False
 
     def start(self):

@@ -18,6 +18,9 @@ from benchmarks.chaos.plan import PLATFORMS
 from benchmarks.chaos.processes import PATIENCE, Process, Supervisor
 from benchmarks.chaos.stores import Replicated, Server
 from benchmarks.chaos.wires import Wires
+from ringi.bot.access.signin import SignIn
+from ringi.bot.store.connection import Store
+from ringi.config.settings import Settings
 from tests.standins.model import Model, opinion
 from tests.support.waiting import until
 
@@ -100,12 +103,11 @@ class Rig:
     def _open_inbox(self, endings):
         inbox = Inbox(self.url)
         endings.callback(inbox.close)
-        links = {
-            person: self.ringi("login", person).stdout.split()[-1] for person in (inbox.alice, inbox.bob)
-        }
         self.wait_until_up()
-        for person, link in links.items():
-            inbox.sign_in(person, link)
+        store = Store(self._env["REDIS_URL"], Settings().redis_prefix)
+        for person in (inbox.alice, inbox.bob):
+            inbox.sign_in(person, SignIn(store, Settings(public_url=self.url)).link(person))
+        store.close()
         for name in self.places:
             connected = f"{name.title()} is connected"
             until(lambda said=connected: any(said in p.output() for p in self.processes["chat"]), PATIENCE)

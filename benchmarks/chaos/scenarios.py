@@ -18,19 +18,21 @@ PLANTS = {
 }
 
 
-def storm(folder, endings, seed, requests):
+def storm(folder, endings, seed, requests, copies=2):
     """Kills, dropped replies, 429s, 500s and hangs, all at once."""
-    rig = Rig(folder, endings, seed, brief=requests < _BRIEF)
+    rig = Rig(folder, endings, seed, brief=requests < _BRIEF, copies=copies)
     kills, chance = kill_plan(seed, requests), random.Random(seed)
     planned = rig.wires.planned | {f"kill -9: {kind}" for kind in KILLED}
 
     def going_on(started):
+        if started and not started % _BRIEF:
+            print(f"  {started:,} of {requests:,} begun", flush=True)
         if started in kills:
             rig.kill(kills[started], chance)
         return started < requests or (planned - rig.journal.faults.keys() and started < requests + 100)
 
     rig.wires.spoil()
-    play(rig, min(requests // 2, 96), going_on)
+    play(rig, min(requests // 2, 80), going_on)
     outcome = judge(rig).require_no_findings()
     missed = sorted(planned - outcome.faults.keys())
     outcome.require(not missed, f"these faults never landed: {', '.join(missed)}")

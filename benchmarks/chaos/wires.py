@@ -36,7 +36,7 @@ class Wires:
         self._journal = journal
         self._quiet_at = 0
         self.planned = {f"{name}: {fault}" for name in ports for fault in _SPOILS[name][1]}
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "start_new_session": True}
         self._process = subprocess.Popen([sys.executable, "-I", wire.__file__], **pipes)
         self._tell([_described(name, brief) | {"ports": ports[name], "seed": seed} for name in ports])
         self.ports = json.loads(self._process.stdout.readline())
