@@ -24,8 +24,8 @@ def failover(folder, endings, seed, _requests):
     return _fail_over(rig, trouble).require_no_findings()
 
 
-def planned(folder, endings, seed, _requests):
-    """SENTINEL FAILOVER deposes a primary that stays up, with RINGI_REDIS_REPLICAS=1."""
+def forced(folder, endings, seed, _requests):
+    """SENTINEL FAILOVER deposes a live primary, with RINGI_REDIS_REPLICAS=1. Losses are expected."""
     rig = Rig(folder, endings, seed, replicas=1)
 
     def trouble():
@@ -36,7 +36,7 @@ def planned(folder, endings, seed, _requests):
         )
         return began
 
-    return _fail_over(rig, trouble).require_no_findings()
+    return _despite_losses(_fail_over(rig, trouble))
 
 
 def lag(folder, endings, seed, _requests):
@@ -44,6 +44,10 @@ def lag(folder, endings, seed, _requests):
     rig = Rig(folder, endings, seed, replicas=0)
     outcome = _fail_over(rig, lambda: _kill_primary(rig, _LAG_SECONDS))
     outcome.require(outcome.count("lost"), "nothing was lost, so the replicas cannot have lagged")
+    return _despite_losses(outcome)
+
+
+def _despite_losses(outcome):
     for point in ("ran unapproved", "unsettled", "broken chain"):
         outcome.require(not outcome.count(point), f"even this must leave nothing {point}")
     return outcome

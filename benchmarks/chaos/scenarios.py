@@ -61,7 +61,7 @@ SCENARIOS = {
     "disk": shortages.full_disk,
     "memory": shortages.no_memory,
     "failover": failovers.failover,
-    "planned-failover": failovers.planned,
+    "forced-failover": failovers.forced,
     "lag": failovers.lag,
     "lag-with-wait": failovers.lag_with_wait,
 }

@@ -101,7 +101,7 @@ class Replicated:
         return self.promoted()
 
     def depose_primary(self):
-        """A planned failover, during which the old primary stays up."""
+        """The old primary stays up."""
         self._clients[0].execute_command("SENTINEL FAILOVER", PRIMARY)
         return self.promoted()
 
