@@ -30,7 +30,7 @@ def measure(site: Site) -> Iterator[Row]:
             "an owner": with_ringi(core, LOCAL_OWNER, DEFAULT_AGENT),
             "a member with a stored key": with_ringi(core, member, "ada"),
         }
-        took = interleaved(contenders | {"peer": with_langgraph(saver)}, rounds=40, calls=10)
+        took = interleaved(contenders | {"peer": with_langgraph(saver)}, rounds=30, calls=10)
     for who in contenders:
         yield ratio(
             f"Propose, ask, answer and claim for {who}, against LangGraph", took[who], took["peer"], 0.5

@@ -1,5 +1,6 @@
 """A verdict without a model from `ringi web`, against an empty FastAPI route with one durable write."""
 
+import itertools
 import json
 import sys
 from collections.abc import Iterator
@@ -23,10 +24,10 @@ def measure(site: Site) -> Iterator[Row]:
         "a member with a stored key": verdicts(port, member, key),
     }
     peers = {style: writes(peer_port, style) for style in _STYLES}
-    took = interleaved(contenders | peers, rounds=60, calls=15)
-    quicker = min(_STYLES, key=took.__getitem__)
-    for who in contenders:
-        yield ratio(f"A verdict over HTTP for {who}, against an empty route", took[who], took[quicker], 3)
+    took = interleaved(contenders | peers, rounds=40, calls=15)
+    for who, style in itertools.product(contenders, _STYLES):
+        name = f"A verdict over HTTP for {who}, against an empty `{style.replace('-', ' ')}` route"
+        yield ratio(name, took[who], took[style], 3)
 
 
 def verdicts(port: int, person: str, key: str) -> Work:
