@@ -48,7 +48,11 @@ def lag(folder, endings, seed, _requests):
 
 
 def _despite_losses(outcome):
-    for point in ("ran unapproved", "unsettled", "broken chain"):
+    # A request that lost its claim can be withdrawn after it ran, which is a loss.
+    ran = [found for found in outcome.findings if found.point == "ran unapproved"]
+    unapproved = [found for found in ran if "never would" not in found.problem]
+    outcome.require(not unapproved, f"even this must run nothing unapproved: {unapproved}")
+    for point in ("unsettled", "broken chain"):
         outcome.require(not outcome.count(point), f"even this must leave nothing {point}")
     return outcome
 

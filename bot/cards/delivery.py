@@ -42,7 +42,7 @@ class Delivery:
         kind, _, subject = item.removeprefix(_RECHECK).partition(":")
         if kind in ("card", "sheet"):
             ids = [subject] if kind == "card" else self.gate.ledger.sheet(subject)
-            members = self.gate.updater.apply_all(ids, lambda *_: None)
+            members: Members = self.gate.updater.apply_all(ids, lambda *_: None)
             if kind == "card" and (members[0].awaits_sheet or members[0].sheet):
                 return
             # A closed request is not posted again, so nothing else would find what an attempt left.
