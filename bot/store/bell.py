@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from redis import RedisError
+
 from ringi.bot.store.connection import Store
 from ringi.bot.store.transaction import Transaction
 
@@ -31,4 +33,11 @@ class Bell:
                     pass
                 return rung
 
-            yield has_rung
+            def has_rung_or_reset(seconds: float) -> bool:
+                try:
+                    return has_rung(seconds)
+                except RedisError:
+                    subscription.reset()  # Its connection would redial a failed primary for ever.
+                    raise
+
+            yield has_rung_or_reset
