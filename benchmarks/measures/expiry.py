@@ -37,11 +37,11 @@ def _lateness(core: Core, offsets: list[float]) -> tuple[list[float], float]:
     redis, timers = core.store.redis, core.store.key("timers")
     with cards.filling(core):
         mails = (cards.mail(PEOPLE[n % len(PEOPLE)], n, origin="background") for n in range(len(offsets)))
-        started = time.monotonic()
         ids = cards.propose_all(core, mails)
+        started = time.monotonic()
         cards.post_all(core, ids)
-        # Moving the deadlines is a fraction of that work, so it ends before the first of them.
-        start = core.store.now() + 1 + (time.monotonic() - started) / 2
+        # Moving the deadlines is less work than posting, so it ends before the first of them.
+        start = core.store.now() + 1 + (time.monotonic() - started)
         due = {request_id: start + offset for request_id, offset in zip(ids, offsets, strict=True)}
 
         def bring_forward(request: Request, now: float) -> Change:
@@ -51,6 +51,7 @@ def _lateness(core: Core, offsets: list[float]) -> tuple[list[float], float]:
 
         cards.change_all(core, ids, bring_forward)
     assert core.store.now() < start and redis.zcard(timers) == len(ids)
+    time.sleep(max(start - core.store.now(), 0))
     until(lambda: not redis.zcard(timers), "the timers")
     seconds = core.store.now() - start
     events = {request_id: core.gate.ledger.events(request_id)[-1] for request_id in ids}
