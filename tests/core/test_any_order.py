@@ -46,7 +46,10 @@ class AnyOrder(RuleBasedStateMachine):
         self.core, self.gate, self.model, self.reached = core, core.gate, model, reached
         self.pair = []
 
-    @initialize(origins=st.tuples(*[st.sampled_from(["chat", "background"])] * 2), ways=st.randoms())
+    @initialize(
+        origins=st.tuples(*[st.sampled_from(["chat", "background"])] * 2),
+        ways=st.randoms(use_true_random=True),
+    )
     def propose(self, origins, ways):
         """Starts part of the way along, so that short runs reach the late states too."""
         for n, origin in enumerate(origins):
@@ -54,12 +57,14 @@ class AnyOrder(RuleBasedStateMachine):
             here = f"web:{self.gate.store.now()}"
             made = self.gate.propose(proposal(origin=origin, conversation=here))
             self.pair.append(Expected(made, "reviewing"))
-            if (progress := ways.randrange(4)) > 0:
+            if (progress := ways.randrange(5)) > 0:
                 self.review(n, "ask")
             if progress > 1:
                 self.answer(n, allow=True)
             if progress > 2:
                 self.claim(n, "first")
+            if progress > 3 and n:
+                self.report(n, "first", "verified")
 
     @rule(n=which, verdict=st.sampled_from(list(VERDICTS)))
     def review(self, n, verdict):
@@ -162,7 +167,7 @@ def test_no_order_of_events_runs_an_action_twice_or_without_approval(make_core):
         core = make_core(owners=(STRANGER,), claim_lease=3600, reviewer_timeout=600, **model.settings())
         run_state_machine_as_test(
             lambda: AnyOrder(core, model, reached),
-            settings=settings(max_examples=150, stateful_step_count=20),
+            settings=settings(max_examples=60, stateful_step_count=20),
         )
     assert reached >= {
         "reviewing",

@@ -1,9 +1,8 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ringi.bot.access.signin import SignIn
+from tests.running.prepare import chromium_program
 from tests.standins.web.driver import Driver
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -36,8 +35,7 @@ def web(stack):
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
+    if not (chromium := chromium_program()):
         pytest.skip("no chromium on PATH")
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:

@@ -12,10 +12,16 @@ def redis_program():
     return find_server(platformdirs.user_cache_path("ringi"))
 
 
+def chromium_program():
+    """The headless shell opens a page for a fifth of the CPU."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
 if __name__ == "__main__":
     try:
         redis_program()
     except RedisUnavailable as error:
         sys.exit(f"The tests need Redis: {error}")
-    if not any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
-        print("Chromium is not on PATH, so the inbox's browser tests cannot run. Try: apt install chromium")
+    if not chromium_program():
+        print("No Chromium on PATH, so browser tests are skipped. Try: apt install chromium-headless-shell")
