@@ -1,34 +1,18 @@
 """Takes the client's steps with the standard library, which loads far quicker than httpx."""
 
 import socket
-import time
 from contextlib import closing, suppress
-from typing import Any, cast
+from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
-from ringi.client.steps import Call, Flow, NoReply, Outcome, Reply, Sleep
+from ringi.client.steps import Call, Flow, NoReply, Outcome, Reply, take_steps
 
 CONNECT_SECONDS = 3
 _THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 
 
 def drive(flow: Flow[Outcome]) -> Outcome:
-    """An interruption goes into the flow, which tidies up."""
-    reply: Reply | None = None
-    error: BaseException | None = None
-    while True:
-        try:
-            step = flow.throw(error) if error else flow.send(reply)
-        except StopIteration as end:
-            return cast(Outcome, end.value)
-        reply, error = None, None
-        try:
-            if isinstance(step, Sleep):
-                time.sleep(step.seconds)
-            else:
-                reply = _send(step)
-        except BaseException as raised:
-            error = raised
+    return take_steps(flow, _send)
 
 
 def _send(call: Call) -> Reply:

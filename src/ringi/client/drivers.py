@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -10,7 +9,7 @@ from typing import Any, cast
 
 import httpx
 
-from ringi.client.steps import Call, Flow, NoReply, Outcome, Reply, Sleep
+from ringi.client.steps import Call, Flow, NoReply, Outcome, Reply, Sleep, take_steps
 
 CONNECT_SECONDS = 3
 
@@ -20,22 +19,13 @@ _DIRECT = dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]"))
 
 def drive(flow: Flow[Outcome], error: BaseException | None = None) -> Outcome:
     """A flow has a connection of its own, so clients need no closing and survive a fork."""
-    reply = None
     with httpx.Client(verify=_tls(), mounts=_DIRECT) as http:
-        while True:
-            try:
-                step = flow.throw(error) if error else flow.send(reply)
-            except StopIteration as end:
-                return cast(Outcome, end.value)
-            reply, error = None, None
-            try:
-                if isinstance(step, Sleep):
-                    time.sleep(step.seconds)
-                else:
-                    with _as_no_reply():
-                        reply = _reply(http.request(**_arguments(step)))
-            except BaseException as raised:
-                error = raised
+
+        def send(call: Call) -> Reply:
+            with _as_no_reply():
+                return _reply(http.request(**_arguments(call)))
+
+        return take_steps(flow, send, error)
 
 
 async def drive_async(flow: Flow[Outcome]) -> Outcome:

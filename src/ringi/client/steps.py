@@ -1,7 +1,8 @@
 """The client's logic is written once, as generators that yield these steps for a driver to take."""
 
-from collections.abc import Generator
-from typing import Any, NamedTuple, TypeVar
+import time
+from collections.abc import Callable, Generator
+from typing import Any, NamedTuple, TypeVar, cast
 
 
 class Call(NamedTuple):
@@ -31,3 +32,23 @@ class NoReply(Exception):
 
 Outcome = TypeVar("Outcome")
 Flow = Generator[Call | Sleep, Any, Outcome]
+
+
+def take_steps(
+    flow: Flow[Outcome], send: Callable[[Call], Reply], error: BaseException | None = None
+) -> Outcome:
+    """Blocks until the flow ends. An interruption goes into the flow, which tidies up."""
+    reply = None
+    while True:
+        try:
+            step = flow.throw(error) if error else flow.send(reply)
+        except StopIteration as end:
+            return cast(Outcome, end.value)
+        reply, error = None, None
+        try:
+            if isinstance(step, Sleep):
+                time.sleep(step.seconds)
+            else:
+                reply = send(step)
+        except BaseException as raised:
+            error = raised
