@@ -1,4 +1,5 @@
 import logging
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -27,6 +28,15 @@ def _own_logs():
     logging.getLogger("ringi").setLevel(logging.NOTSET)
     root = logging.getLogger()
     root.handlers = [handler for handler in root.handlers if type(handler) is not logging.StreamHandler]
+
+
+@pytest.fixture
+def no_settings_from_this_machine(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("RINGI_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("RINGI_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("RINGI_URL", "http://127.0.0.1:9")
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="session")

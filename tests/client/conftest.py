@@ -1,4 +1,3 @@
-import os
 import queue
 
 import pytest
@@ -7,12 +6,8 @@ import ringi
 
 
 @pytest.fixture(autouse=True)
-def no_settings_from_this_machine(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith("RINGI_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("RINGI_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("RINGI_URL", "http://127.0.0.1:9")
-    monkeypatch.chdir(tmp_path)
+def _isolated(no_settings_from_this_machine):
+    """Every test here makes a client."""
 
 
 @pytest.fixture

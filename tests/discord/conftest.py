@@ -1,12 +1,12 @@
-import threading
 from types import SimpleNamespace
 
 import pytest
 
 from ringi.adapters.discord.adapter import DiscordAdapter
-from ringi.bot.cards.view import Button, Code, Mention, Reply, View
+from ringi.bot.cards.view import Button, Code, Mention, View
 from ringi.config.settings import Settings
 from tests.standins.discord.driver import Driver
+from tests.support.desk import ScriptedDesk
 
 CARD = View(
     "Send an email",
@@ -14,28 +14,6 @@ CARD = View(
     (Button("Allow once", "ringi:allow:1", "primary"), Button("Deny", "ringi:deny:1", "danger")),
     summary="May I send an email?",
 )
-
-
-class ScriptedDesk:
-    """Records what the adapter passes on, and gives whatever reply the test has set."""
-
-    def __init__(self):
-        self.calls, self.reply, self._kept = [], Reply(notice="Done."), {}
-        self.free = threading.Event()
-        self.free.set()
-
-    def _answer(self, *call):
-        self.calls.append(call)
-        self.free.wait(20)
-        return self.reply
-
-    click = submit = command = message = _answer
-
-    def remember(self, key, value, seconds):
-        self._kept[key] = value
-
-    def recall(self, key):
-        return self._kept.get(key)
 
 
 @pytest.fixture
@@ -61,7 +39,7 @@ def connect(chat, desk):
         return adapters[-1]
 
     yield start
-    desk.free.set()
+    desk.proceed.set()
     for adapter in adapters:
         adapter.stop()
 

@@ -62,10 +62,10 @@ def test_a_revoked_token_ends_the_connection(adapter, chat):
 
 
 def test_stopping_answers_the_click_in_hand(adapter, card, chat, desk):
-    desk.free.clear()
+    desk.proceed.clear()
     click = chat.press(chat.alice, card, "ringi:allow:1")
     until(lambda: desk.calls)
-    threading.Timer(0.1, desk.free.set).start()
+    threading.Timer(0.1, desk.proceed.set).start()
     adapter.stop()
     assert [response["content"] for response in click.responses] == ["Done."]
 

@@ -15,10 +15,10 @@ def slow_click(card, chat, desk, monkeypatch):
     def click():
         with monkeypatch.context() as patch:
             patch.setattr(replies, "PATIENCE", 0.01)
-            desk.free.clear()
+            desk.proceed.clear()
             interaction = chat.press(chat.alice, card, "ringi:allow:1")
             until(lambda: interaction.callback)
-            desk.free.set()
+            desk.proceed.set()
             return chat.response(interaction)
 
     return click

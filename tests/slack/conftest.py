@@ -8,29 +8,13 @@ from fastapi import FastAPI
 
 from ringi.adapters.slack.adapter import SlackAdapter
 from ringi.adapters.slack.http import slack_router
-from ringi.bot.cards.view import Button, Reply, View
+from ringi.bot.cards.view import Button, View
 from ringi.config.settings import Settings
 from tests.standins.slack.driver import Driver, HttpDriver
+from tests.support.desk import ScriptedDesk
 from tests.support.waiting import free_port, until
 
 CARD = View("Send the report?", buttons=(Button("Go", "ringi:go"),))
-
-
-class ScriptedDesk:
-    """Records what reaches it, and gives whichever reply a test sets."""
-
-    def __init__(self):
-        self.calls = []
-        self.reply = Reply(notice="Done.")
-        self.proceed = threading.Event()
-        self.proceed.set()
-
-    def click(self, *arguments):
-        self.calls.append(arguments)
-        assert self.proceed.wait(20)
-        return self.reply
-
-    submit = command = message = click
 
 
 def core_for(driver, **changes):

@@ -11,9 +11,10 @@ from ringi.adapters.slack.messages import as_typed
 from ringi.adapters.slack.replies import FILE_FAILED, FORM_FAILED
 from ringi.bot.cards.ports import Actor, Place
 from ringi.bot.cards.view import Button, Code, Prompt, Reply, View
-from tests.slack.conftest import ScriptedDesk, connected
+from tests.slack.conftest import connected
 from tests.standins.slack.driver import Driver, HttpDriver
 from tests.standins.slack.workspace import BOT, BOT_TOKEN
+from tests.support.desk import ScriptedDesk
 from tests.support.waiting import until
 
 MENU = View("Details", buttons=(Button("Next", "ringi:next"),))

@@ -1,46 +1,31 @@
+from functools import partialmethod
 from types import SimpleNamespace
 
 import pytest
 
 from ringi.adapters.telegram.adapter import TelegramAdapter
-from ringi.bot.cards.view import Button, Reply, View
+from ringi.bot.cards.view import Button, View
 from ringi.config.settings import Settings
 from tests.standins.telegram.driver import Driver
+from tests.support.desk import ScriptedDesk
 
 CARD = View("Send the report", buttons=(Button("Go", "ringi:go"), Button("Stop", "ringi:stop")))
 
 
-class ScriptedDesk:
-    """Gives any reply, even one that the real desk has no use for yet, and records what it is told."""
+class NamingDesk(ScriptedDesk):
+    """Records each call's name too, since any message may be a command, an answer or talk."""
 
     def __init__(self):
-        self.reply = Reply("Done.")
-        self.calls = []
-        self.memory = {}
+        super().__init__()
         self.on_click = lambda action: None
 
     def click(self, actor, action, message_id=None):
         self.on_click(action)
-        return self._record("click", actor, action, message_id)
+        return self.answer("click", actor, action, message_id)
 
-    def submit(self, *arguments):
-        return self._record("submit", *arguments)
-
-    def command(self, *arguments):
-        return self._record("command", *arguments)
-
-    def message(self, *arguments):
-        return self._record("message", *arguments)
-
-    def remember(self, key, value, seconds):
-        self.memory[key] = value
-
-    def recall(self, key):
-        return self.memory.get(key)
-
-    def _record(self, *call):
-        self.calls.append(call)
-        return self.reply
+    submit = partialmethod(ScriptedDesk.answer, "submit")
+    command = partialmethod(ScriptedDesk.answer, "command")
+    message = partialmethod(ScriptedDesk.answer, "message")
 
 
 @pytest.fixture
@@ -52,7 +37,7 @@ def telegram():
 
 @pytest.fixture
 def desk():
-    return ScriptedDesk()
+    return NamingDesk()
 
 
 @pytest.fixture

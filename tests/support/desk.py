@@ -1,0 +1,32 @@
+"""Stands in for the desk, to test an adapter alone."""
+
+import threading
+
+from ringi.bot.cards.view import Reply
+
+
+class ScriptedDesk:
+    """Records what the adapter passes on, and gives whichever reply the test has set.
+
+    Clearing `proceed` holds the replies back.
+    """
+
+    def __init__(self):
+        self.reply = Reply(notice="Done.")
+        self.calls = []
+        self.memory = {}
+        self.proceed = threading.Event()
+        self.proceed.set()
+
+    def answer(self, *arguments):
+        self.calls.append(arguments)
+        assert self.proceed.wait(20)
+        return self.reply
+
+    click = submit = command = message = answer
+
+    def remember(self, key, value, seconds):
+        self.memory[key] = value
+
+    def recall(self, key):
+        return self.memory.get(key)
