@@ -60,8 +60,6 @@ class Room:
         """An agent proposes something for Alice. Returns the request and its card."""
         fields.setdefault("conversation", self.driver.shared)
         request = self.stack.propose(self.alice, command, **fields)
-        if self.driver.platform != "web":
-            until(lambda: self.stack.gate.get(request.id).cards, what="the card's delivery")
         private = fields.get("delivery") == "private" or not fields["conversation"]
         return request, self.card(request, self.driver.dm(self.alice) if private else fields["conversation"])
 
@@ -70,13 +68,20 @@ class Room:
 
     def card(self, request, conversation=None, saying=""):
         """Waits for the request's card to be there and to say this."""
+        conversation = conversation or self.here
+
+        def is_recorded():
+            return any(card.conversation == conversation for card in self.stack.gate.get(request.id).cards)
 
         def find():
-            for seen in self.driver.messages(conversation or self.here):
+            for seen in self.driver.messages(conversation):
                 if request.id in seen.buttons.get("View details", "") and saying in seen.text:
                     return seen
             return None
 
+        if self.driver.platform != "web":
+            # A test can click between a post and its record, sooner than a person can.
+            until(is_recorded, what="the card's delivery")
         return until(find, what=f"a card saying {saying!r}")
 
     def message(self, conversation, saying):
