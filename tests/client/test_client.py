@@ -9,6 +9,7 @@ import pytest
 import ringi
 from ringi.bot.requests import transitions
 from ringi.client.errors import refusal
+from tests.support.clock import age
 from tests.support.waiting import until
 
 
@@ -77,6 +78,24 @@ def test_a_lost_reply_to_any_call_changes_nothing(web, client, allow, asked, mon
         pass
     assert (asked.qsize(), approval.request.state) == (1, "attempted")
     assert len(web.gate.events(approval.request.id)) == 5
+
+
+def test_a_card_that_an_outage_orphans_runs_nothing_and_expires(web, client, monkeypatch):
+    send, stored = httpx.Client.request, []
+
+    def fail_from_the_first_reply(self, **call):
+        if not stored:
+            stored.append(send(self, **call).json()["id"])
+        raise httpx.ReadError("lost")
+
+    monkeypatch.setattr("ringi.client.attempt.FIRST_CONTACT_SECONDS", 0.2)
+    monkeypatch.setattr(httpx.Client, "request", fail_from_the_first_reply)
+    refused(client, ringi.GateUnreachable)
+    orphan = web.gate.get(stored[0])
+    assert orphan.state == "pending"
+    age(web.gate, orphan, 1801)
+    web.core.timers.sweep()
+    assert web.gate.get(orphan.id).state == "expired"
 
 
 @pytest.mark.parametrize(("call", "state"), [("requests", "cancelled"), ("claim", "failed")])
