@@ -20,18 +20,30 @@ def gather(rig, patience=45):
         httpx.Client(base_url=rig.url, headers=key, timeout=30, trust_env=False, verify=False) as api,
         ThreadPoolExecutor(2) as readers,
     ):
-        deadline = None
+        began = None
         while ids:
             list(readers.map(lambda id: _read(rig, api, id, evidence), ids))
             evidence["journal"] = [_with_reply(entry) for entry in list(rig.journal.entries)]
-            deadline = deadline or time.monotonic() + patience
+            began = began or time.time()
             waiting = {finding.request for finding in check(evidence) if finding.point in _MAY_PASS}
-            ids = waiting if time.monotonic() < deadline else set()
+            ids = {
+                id for id in waiting if time.time() < _due(rig, evidence["requests"][id], began) + patience
+            }
             for id in ids:
                 evidence["unknown copies"] += _click_unknown_copy(rig, id, evidence)
             time.sleep(0.5 * bool(ids))
     verified = rig.ringi("audit", "verify")
     return evidence | {"verify": (verified.returncode, verified.stdout)}
+
+
+def _due(rig, request, began):
+    """When it should have settled. A card whose executor gave up in an outage closes only by expiry."""
+    (text,) = request["action"]["input"].values()
+    orphaned = request["state"] in ("pending", "expired") and any(
+        entry["refusal"] in ("GateUnreachable", "Unanswered") and f"{entry['job']}-" in text
+        for entry in rig.journal.all("ended")
+    )
+    return max(began, request["expires_at"]) if orphaned else began
 
 
 def _read(rig, api, id, evidence):

@@ -12,7 +12,6 @@ from benchmarks.chaos.evidence import gather
 from benchmarks.chaos.people import EXECUTOR_SECONDS, Telling
 from benchmarks.chaos.plan import stories
 from benchmarks.chaos.processes import PATIENCE
-from benchmarks.chaos.rig import EXPIRY_SECONDS
 from tests.support.waiting import until
 
 KILLED = ("web", "worker", "chat", "redis", "agent")
@@ -81,8 +80,6 @@ def kill_plan(seed, requests):
 def judge(rig, patience=45):
     rig.wires.calm()
     rig.wait_until_up()
-    if any(entry["refusal"] in ("GateUnreachable", "Unanswered") for entry in rig.journal.all("ended")):
-        patience += EXPIRY_SECONDS  # It could not withdraw its card, which only expiry then closes.
     evidence = gather(rig, patience)
     outcome = Outcome(evidence, sorted(check(evidence)), rig.journal.faults)
     for process in (process for kind in rig.processes.values() for process in kind):

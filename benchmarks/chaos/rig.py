@@ -26,8 +26,7 @@ from tests.support.waiting import until
 
 _HERE = Path(__file__).parent
 _CHATS = {"slack": Slack, "discord": Discord, "telegram": Telegram}
-EXPIRY_SECONDS = 90
-_TIMES = {"RINGI_BACKGROUND_EXPIRY": EXPIRY_SECONDS, "RINGI_CLAIM_LEASE": 5, "RINGI_REVIEWER_TIMEOUT": 4}
+_TIMES = {"RINGI_BACKGROUND_EXPIRY": 90, "RINGI_CLAIM_LEASE": 5, "RINGI_REVIEWER_TIMEOUT": 4}
 
 
 def procfile():
