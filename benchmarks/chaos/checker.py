@@ -70,6 +70,7 @@ def check(evidence):
             found += [*_promises(request, seen, evidence["requests"]), *_truth(request, seen)]
             found += [*_settled(request, evidence["cards"].get(id, ())), *_chain(request, evidence["secret"])]
         yield from (Finding(point, id, problem) for point, problem in dict.fromkeys(found))
+    yield from _origins(evidence)
     if evidence["verify"]:
         yield from _verified(*evidence["verify"], sum(map(bool, evidence["requests"].values())))
 
@@ -77,6 +78,30 @@ def check(evidence):
 def shows(card, state):
     headline = re.sub(r"^(@\d+|[🟡🟢🔴]) ", "", card["text"])
     return state in _HEADLINES and headline.startswith(_HEADLINES[state]) and "Deny" not in card["buttons"]
+
+
+def job_of(request):
+    (text,) = request["action"]["input"].values()
+    return re.search(r"job-\d+", text).group()
+
+
+def gave_up(journal):
+    """The jobs of executors that stopped trying to reach the gate."""
+    return {entry["job"] for entry in journal if entry.get("refusal") in ("GateUnreachable", "Unanswered")}
+
+
+def _origins(evidence):
+    """Each job made one request, however often it was sent. Its agent heard of it, or heard nothing."""
+    stored = [request for request in evidence["requests"].values() if request]
+    revisions = {request["superseded_by"] for request in stored}
+    heard = {entry["request"] for entry in evidence["journal"] if entry["what"] in ("heard", "ran")}
+    unanswered, first = gave_up(evidence["journal"]), {}
+    for request in (request for request in stored if request["id"] not in revisions):
+        id, job = request["id"], job_of(request)
+        if first.setdefault(job, id) != id:
+            yield Finding("misreported", id, f"{job} has one idempotency key, and also made {first[job]}")
+        elif id not in heard and job not in unanswered:
+            yield Finding("misreported", id, f"no agent heard of it, and none gave up on {job}")
 
 
 def _authority(run, requester, request, seen, allowed_by_model):
@@ -165,7 +190,7 @@ def _verified(code, output, known):
     if code:
         yield Finding("broken chain", "ringi audit verify", output.strip()[:300])
     elif not re.search(rf"^{known:,} requests? verified", output, re.MULTILINE):
-        yield Finding("misreported", "ringi audit verify", f"{known:,} were heard of, and: {output.strip()}")
+        yield Finding("misreported", "ringi audit verify", f"{known:,} were read, and: {output.strip()}")
 
 
 def _canonical(value):

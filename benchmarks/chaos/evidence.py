@@ -1,11 +1,12 @@
 """Gathers what the checker reads, again and again until the run has settled or time is up."""
 
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from benchmarks.chaos.checker import check, shows
+from benchmarks.chaos.checker import check, gave_up, job_of, shows
 from benchmarks.chaos.people import press
 
 _MAY_PASS = ("unsettled", "stale card")
@@ -15,6 +16,7 @@ def gather(rig, patience=45):
     evidence = {"requests": {}, "cards": {}, "secret": rig.secret, "verify": None, "unknown copies": 0}
     ids = {entry["request"] for entry in rig.journal.entries if "request" in entry}
     ids |= {id for place in rig.places.values() for id in place.requests()}
+    ids |= _stored(rig)
     key = {"Authorization": f"Bearer {rig.api_key}"}
     with (
         httpx.Client(base_url=rig.url, headers=key, timeout=30, trust_env=False, verify=False) as api,
@@ -36,14 +38,19 @@ def gather(rig, patience=45):
     return evidence | {"verify": (verified.returncode, verified.stdout)}
 
 
+def _stored(rig):
+    """A proposal whose every reply was lost, and that got no card in a chat, is known to the gate alone."""
+    lines = rig.ringi("audit", "list", "--json", "--limit", "0").stdout.splitlines()
+    return {json.loads(line)["id"] for line in lines if line.startswith("{")}
+
+
 def _due(rig, request, began):
-    """When it should have settled. A card whose executor gave up in an outage closes only by expiry."""
-    (text,) = request["action"]["input"].values()
-    orphaned = request["state"] in ("pending", "expired") and any(
-        entry["refusal"] in ("GateUnreachable", "Unanswered") and f"{entry['job']}-" in text
-        for entry in rig.journal.all("ended")
-    )
-    return max(began, request["expires_at"]) if orphaned else began
+    """When it should have settled. One whose executor gave up in an outage closes only by expiry."""
+    if job_of(request) not in gave_up(rig.journal.all("ended")):
+        return began
+    changed = request["events"][-1]["at"]
+    lapses = {"pending": request["expires_at"], "approved": changed + rig.expiry, "expired": changed}
+    return max(began, lapses.get(request["state"], began))
 
 
 def _read(rig, api, id, evidence):

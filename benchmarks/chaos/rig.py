@@ -26,7 +26,7 @@ from tests.support.waiting import until
 
 _HERE = Path(__file__).parent
 _CHATS = {"slack": Slack, "discord": Discord, "telegram": Telegram}
-_TIMES = {"RINGI_BACKGROUND_EXPIRY": 90, "RINGI_CLAIM_LEASE": 5, "RINGI_REVIEWER_TIMEOUT": 4}
+_TIMES = {"RINGI_CLAIM_LEASE": 5, "RINGI_REVIEWER_TIMEOUT": 4}
 
 
 def procfile():
@@ -37,9 +37,20 @@ def procfile():
 
 class Rig:
     def __init__(
-        self, folder, endings, seed, *, brief=False, platforms=PLATFORMS, copies=2, replicas=None, plant=None
+        self,
+        folder,
+        endings,
+        seed,
+        *,
+        brief=False,
+        platforms=PLATFORMS,
+        copies=2,
+        replicas=None,
+        plant=None,
+        expiry=90,
     ):
         """`replicas` puts Redis behind Sentinels. `plant` names faults to build into Ringi's processes."""
+        self.expiry = expiry  # Of a card that nobody answers, and of an approval that nobody claims.
         self.folder, self.seed, self.journal, self.verdicts = folder, seed, Journal(), {}
         self.secret, self.api_key = secrets.token_hex(32), secrets.token_hex(16)
         supervisor = self.supervisor = Supervisor()
@@ -95,6 +106,7 @@ class Rig:
         people = [person for place in (*self.places.values(), Inbox) for person in (place.alice, place.bob)]
         url = f"redis://127.0.0.1:{self.wires.ports['redis']}" if replicas is None else self.redis.url
         settings = _TIMES | {"REDIS_URL": url, "RINGI_REDIS_REPLICAS": replicas or 0}
+        settings |= {"RINGI_BACKGROUND_EXPIRY": self.expiry, "RINGI_CLAIM_WINDOW": self.expiry}
         settings |= {"RINGI_SECRET_KEY": self.secret, "RINGI_PUBLIC_URL": self.url, "RINGI_REVIEW_THREADS": 8}
         for name, chat in self.places.items():
             settings |= {field.upper(): value for field, value in chat.behind(self.wires.url(name)).items()}

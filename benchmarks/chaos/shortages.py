@@ -100,10 +100,12 @@ class Probes:
         self._go.set()
         told = {f"A person on {story.platform}": self._first_reply(story) for story in self._stories}
         client = ringi.Client(self._rig.url, self._rig.api_key, requester="web:alice", patience=1)
+        job = f"job-{_PROBES + len(PLATFORMS)}"
         try:
-            with client.approval("shell", {"command": "echo probe"}, kind="shell"):
+            with client.approval("shell", {"command": f"echo {job}-v1"}, kind="shell"):
                 return told | {"A client": "nothing: it was let through"}
         except ringi.GateUnreachable as refusal:
+            self._rig.journal.note("ended", job=job, refusal=type(refusal).__name__, message=str(refusal))
             return told | {"A client": str(refusal)}
 
     def _first_reply(self, story):

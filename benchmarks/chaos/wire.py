@@ -1,6 +1,6 @@
 """A process of loopback TCP proxies that spoil some calls. It prints each fault as it lands.
 
-Its first line of input describes the wires; each further line turns the faults on or off.
+Its first line of input describes the wires; each further line says which faults are on.
 """
 
 import asyncio
@@ -23,6 +23,7 @@ def say(**fields):
 
 class Wire:
     armed = False
+    muted = None  # The name of a wire that drops every reply.
 
     def __init__(self, name, ports, calls, faults, every, rounds, seed):
         self.name, self.ports, self._calls = name, ports, re.compile(calls.encode())
@@ -31,6 +32,8 @@ class Wire:
 
     def fault_for(self, data):
         """Drawn from a shuffled deck, so that each kind comes once in `every` calls."""
+        if Wire.muted == self.name:
+            return "dropped reply"
         return next(self._faults, None) if Wire.armed and self._calls.search(data) else None
 
 
@@ -115,7 +118,8 @@ async def main():
         ports[wire.name] = server.sockets[0].getsockname()[1]
     say(**ports)
     while line := await asyncio.to_thread(sys.stdin.readline):
-        Wire.armed = json.loads(line)
+        Wire.armed, Wire.muted = json.loads(line)
+        say(set=True)
 
 
 if __name__ == "__main__":

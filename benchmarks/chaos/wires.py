@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 import time
 
 from benchmarks.chaos import wire
@@ -35,6 +36,7 @@ class Wires:
         """`ports` has the servers behind each wire. If `brief`, faults come early, and hangs once."""
         self._journal = journal
         self._quiet_at = 0
+        self._switched = threading.Semaphore(0)
         self.planned = {f"{name}: {fault}" for name in ports for fault in _SPOILS[name][1]}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "start_new_session": True}
         self._process = subprocess.Popen([sys.executable, "-I", wire.__file__], **pipes)
@@ -46,11 +48,15 @@ class Wires:
         return f"http://127.0.0.1:{self.ports[name]}"
 
     def spoil(self):
-        self._tell(True)
+        self._switch(armed=True)
+
+    def mute(self, name):
+        """Every call on that wire arrives, and no reply comes back."""
+        self._switch(muted=name)
 
     def calm(self):
         """Returns once no call is still held that could change a card."""
-        self._tell(False)
+        self._switch()
         time.sleep(max(self._quiet_at - time.monotonic(), 0))
 
     def close(self):
@@ -58,10 +64,17 @@ class Wires:
         self._process.wait()
         self._process.stdin.close()
 
+    def _switch(self, armed=False, muted=None):
+        self._tell([armed, muted])
+        self._switched.acquire()
+
     def _tell(self, value):
         print(json.dumps(value), file=self._process.stdin, flush=True)
 
     def _landed(self, line):
+        if "set" in line:
+            self._switched.release()
+            return
         self._journal.faults[f"{line['wire']}: {line['fault']}"] += 1
         if line["fault"] == "late effect":
             self._quiet_at = time.monotonic() + wire.HANG_SECONDS + 0.5

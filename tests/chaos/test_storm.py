@@ -1,6 +1,7 @@
 """Short runs of `make chaos`. Each is one test, as xdist would build a shared rig in every worker."""
 
 import copy
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -21,10 +22,11 @@ def test_a_seeded_storm_breaks_no_promise_and_doctored_evidence_is_caught(tmp_pa
     assert outcome.failures == []
     assert len(outcome.faults) == 26
 
-    for doctor, point in DOCTORED.items():
+    for doctor, expected in DOCTORED.items():
         evidence = copy.deepcopy(outcome.evidence)
         doctor(evidence)
-        assert point in {finding.point for finding in checker.check(evidence)}, doctor.__name__
+        said = [f"{found.point}: {found.problem}" for found in checker.check(evidence)]
+        assert any(re.match(expected, line) for line in said), doctor.__name__
 
 
 def test_the_checker_catches_faults_built_into_the_running_product(tmp_path):
@@ -35,6 +37,26 @@ def test_the_checker_catches_faults_built_into_the_running_product(tmp_path):
         outcome = planted(tmp_path, endings, seed=1, plants=plants)
     assert outcome.failures == []
     assert {"ran unapproved", "ran twice", "lost", "unsettled"} <= {found.point for found in outcome.findings}
+
+
+def test_proposals_whose_replies_never_came_are_found_and_settle_unrun(tmp_path):
+    from benchmarks.chaos.plan import simple
+    from benchmarks.chaos.play import judge, play
+    from benchmarks.chaos.rig import Rig
+
+    verdicts = ("ask", "allow", "deny", "read-only")
+    plan = [simple(n, "web", "allow", verdict=verdict) for n, verdict in enumerate(verdicts)]
+    with ExitStack() as endings:
+        rig = Rig(tmp_path, endings, seed=1, platforms=("web",), copies=1, expiry=9)
+        rig.wires.mute("gate")
+        play(rig, len(plan), lambda _: True, plan)
+        outcome = judge(rig).require_no_findings()
+    assert [end["refusal"] for end in rig.journal.all("ended")] == ["Unanswered"] * 4
+    assert rig.journal.all("heard") == rig.journal.all("ran") == []
+    assert outcome.failures == []
+    requests = outcome.evidence["requests"].values()
+    assert sorted(checker.job_of(request) for request in requests) == [story.job for story in plan]
+    assert {request["state"] for request in requests} <= {"expired", "denied"}
 
 
 def test_the_checker_loads_nothing_of_the_product():
@@ -68,6 +90,19 @@ def forget_a_request(evidence):
     evidence["requests"][_first(evidence, "heard")["request"]] = None
 
 
+def store_a_job_twice(evidence):
+    evidence["requests"]["req_twin"] = _that_ran(evidence) | {"id": "req_twin"}
+
+
+def store_what_nobody_sent(evidence):
+    action = {"input": {"text": "job-0-v1"}}
+    evidence["requests"]["req_stray"] = _that_ran(evidence) | {"id": "req_stray", "action": action}
+
+
+def miscount_the_audit(evidence):
+    evidence["verify"] = (0, "1 request verified, with no fault.")
+
+
 def call_a_run_denied(evidence):
     _that_ran(evidence)["state"] = "denied"
 
@@ -93,6 +128,9 @@ DOCTORED = {
     run_other_input: "ran unapproved",
     remove_every_approval: "ran unapproved",
     forget_a_request: "lost",
+    store_a_job_twice: "misreported: .* has one idempotency key",
+    store_what_nobody_sent: "misreported: no agent heard of it",
+    miscount_the_audit: "misreported: .* were read",
     call_a_run_denied: "misreported",
     leave_one_open: "unsettled",
     leave_buttons_on_a_card: "stale card",
