@@ -62,7 +62,9 @@ class Site:
 
     def ringi(self, command: str, **variables: str) -> subprocess.Popen[bytes]:
         """One line of the Procfile: web, worker or chat."""
-        return self.start([sys.executable, "-m", "ringi", command], says="is running", **variables)
+        return self.start(
+            [sys.executable, "-m", "ringi", command], says=f"Ringi {command} is running", **variables
+        )
 
     def web(self, **variables: str) -> int:
         """Starts `ringi web`, and returns its port."""

@@ -75,7 +75,8 @@ class Rig:
         for kind, arguments in procfile().items():
             for number, port in enumerate(web_ports if self.places or kind != "chat" else ()):
                 command, env = [sys.executable, *program, *arguments], self._env | {"PORT": str(port)}
-                process = supervisor.add(Process(f"{kind}-{number}", command, "is running", folder, env))
+                ready = f"Ringi {kind} is running"  # In full: a failed start says "that Redis is running".
+                process = supervisor.add(Process(f"{kind}-{number}", command, ready, folder, env))
                 self.processes.setdefault(kind, []).append(process)
         self.agents = Agents(folder, client | {"RINGI_URL": self.url}, self.journal)
         endings.callback(self.agents.close)

@@ -38,7 +38,7 @@ def test_serve_logs_json_is_backed_up_as_it_runs_and_stops_cleanly(machine, api)
         model.fail(401, f"Incorrect key {MODEL_KEY} for {IN_INPUT}")
         env = model.environment() | {"OPENAI_API_KEY": MODEL_KEY, "RINGI_API_KEY": API_KEY}
         env |= {"RINGI_LOG_FORMAT": "json", "RINGI_LOG_LEVEL": "debug"}
-        server = machine.start("ringi", "serve", env=env).says("is running")
+        server = machine.start("ringi", "serve", env=env).says("Ringi is running")
         client, waiter = api(machine, API_KEY), api(machine, API_KEY)
         action = MAIL["action"] | {"input": {"to": "finance@example.com", "body": IN_INPUT}}
         request_id = client.post("/v1/requests", json=MAIL | {"action": action}).json()["id"]

@@ -86,8 +86,8 @@ def test_the_procfile_runs_with_nothing_shared_but_redis(machine):
         processes = [start(name, command) for name, command in lines.items()]
         console = start("console", "ringi api-key")
         assert console.ends() == 0
-        for process in processes:
-            process.says("is running")
+        for name, process in zip(lines, processes, strict=True):
+            process.says(f"Ringi {name} is running")
         open_card(agent(machine, console.output))
         assert [process.ends(signal.SIGTERM) for process in processes] == [0, 0, 0]
     assert [path for disk in disks.values() for path in disk.iterdir()] == []
